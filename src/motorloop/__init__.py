@@ -1,0 +1,1 @@
+"""Sensorimotor control under delay and noise."""
