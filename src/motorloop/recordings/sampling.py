@@ -65,8 +65,11 @@ def _check_regular(stamps: np.ndarray, lines: np.ndarray, label: str) -> tuple[f
         return InputError(f"line {lines[row + 1]}: {label!r} {move}{what}")
 
     if (steps <= 0).any():
-        remedy = ". Times must increase: keep one trial a file, and export enough decimals."
-        raise fault(np.argmax(steps <= 0), remedy)
+        raise fault(
+            np.argmax(steps <= 0),
+            ". Times must increase: keep one trial a file, and export enough decimals and no "
+            "thousands separator.",
+        )
     step = span / len(steps)
     exact = (d for d in range(6) if np.allclose(stamps.round(d), stamps, rtol=1e-15, atol=1e-9))
     # The last printed digit, and a little for six significant digits or single precision.

@@ -131,6 +131,17 @@ def _cop_column(table: Table, ap: str) -> Column:
     return columns[0]
 
 
+def _check_loaded(table: Table, values: np.ndarray) -> None:
+    """Plates write zeros for lost samples, which would pass for a step to the plate's centre."""
+    forces = [column.place for column in table.named("f[xyz]")]
+    for line, *cells in table.cells.loc[values == 0, forces].itertuples():
+        if cells and not re.search("[1-9]", "".join(map(str, cells))):
+            raise InputError(
+                f"line {line}: the force and the centre of pressure are 0, so the plate was "
+                "unloaded or the sample lost. Gaps are not filled in: keep one unbroken stretch."
+            )
+
+
 def _metres(table: Table, column: Column, unit: str | None) -> np.ndarray:
     label = repr(column.label)
     if column.unit not in (None, *METRES):
@@ -143,6 +154,7 @@ def _metres(table: Table, column: Column, unit: str | None) -> np.ndarray:
     values = table.numbers(column)
     if (values == values[0]).all():
         raise InputError(f"{label} is constant at {values[0]:g}. Check --ap and the export.")
+    _check_loaded(table, values)
     cop = values * METRES[unit]
     if cop.max() > cop.min() + MAX_RANGE:
         low, high = (f"{values[i]:g} (line {table.lines[i]})" for i in (cop.argmin(), cop.argmax()))

@@ -6,6 +6,7 @@ Errors name the line and the fault. The reader that opened the file adds the fil
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,7 @@ _SUFFIXED = re.compile(rf"(.+?)(?:[\W_]+(?:in[ _])?|(?=[A-Z][a-z]))({_UNIT})\.?"
 # Where spaces separate the columns, those in `COP x (cm)` still belong to one label.
 _SPACED = re.compile(rf'"[^"]*"|(?i:cop [xyz](?![a-z])|\S)+(?: *[(\[].*?[)\]]| {_UNIT}(?!\S))?')
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_SUMMARY = re.compile(r"\W*(total|sum|mean|average|median|sd|std|min|max)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Table:
             cell = str(cells[bad[0]]).strip()
             raise InputError(
                 f"line {bad[0]}: {column.label!r} is {repr(cell) if cell else 'empty'}, not a "
-                "finite number. Gaps are not filled in: correct it, or keep one unbroken stretch."
+                "finite number. Write plain numbers, as in -1234.5. Gaps are not filled in."
             )
         return numbers
 
@@ -106,12 +108,19 @@ def read_table(path: Path, *, key: str, example: str) -> Table:
         )
     # A title may mention the column too, but has no number below it.
     start, separator, columns, _ = next((h for h in headers if h[-1]), headers[-1])
+    if (header := lines[start - 1]) in lines[start:]:
+        again = lines.index(header, start) + 1
+        raise InputError(f"line {again} repeats the header. Keep one trial a file.")
     rows = dict(_rows(lines, start))
     if rows and _is_unit_row(cells := _split(rows[min(rows)], separator), columns, separator):
         columns = [_with_unit(c, "".join(cells[c.place : c.place + 1])) for c in columns]
         del rows[min(rows)]
     if len(rows) < 2:
         raise InputError(f"fewer than two rows follow the header on line {start}. Export it again.")
+    # A summary could pass for a sample. A subject called Max starts the first row as well.
+    first, last = (_SUMMARY.match(rows[number]) for number in (min(rows), max(rows)))
+    if last and not first:
+        raise InputError(f"line {max(rows)} is a summary ({last[1]!r}), not a sample. Delete it.")
     return Table(columns, _parse(rows, separator, len(columns)))
 
 
@@ -135,7 +144,8 @@ def _lines(path: Path) -> list[str]:
 def _rows(lines: list[str], start: int) -> Iterator[tuple[int, str]]:
     """The lines after line `start` that are neither empty nor comments, with their numbers."""
     for number, line in enumerate(lines[start:], start + 1):
-        if line.lstrip(' \t\xa0,;|"') and not line.startswith("#"):
+        # A comment needs the space: #N/A and #DIV/0! are samples that a spreadsheet has lost.
+        if line.lstrip(' \t\xa0,;|"') and line[:2].rstrip() != "#":
             yield number, line
 
 
@@ -153,7 +163,10 @@ def _headers(lines: list[str], key: str) -> Iterator[tuple[int, str, list[Column
     """Each line that names the key: its number, separator, columns, and whether values follow."""
     head = lines[: MAX_HEADER_LINE + 10]
     for number, line in enumerate(head[:MAX_HEADER_LINE], 1):
-        line = re.sub(rf"^[#%] *|,(?= {_UNIT}$)", "", line[:100_000])
+        line = unicodedata.normalize("NFKC", line[:100_000])
+        if not re.search(key, _bare(line)):
+            continue
+        line = re.sub(rf"^[#%] *|,(?= {_UNIT}$)", "", line)
         for separator in [*(mark for mark in "\t;|," if mark in line), " "]:
             labels = _SPACED.findall(line) if separator == " " else _split(line, separator)
             columns = [_column(*label) for label in enumerate(labels)]
@@ -169,11 +182,15 @@ def _headers(lines: list[str], key: str) -> Iterator[tuple[int, str, list[Column
                 break
 
 
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
+
+
 def _column(place: int, label: str) -> Column:
-    bare = label.strip("'\"")
-    match = _BRACKETED.fullmatch(bare) or _SUFFIXED.fullmatch(bare)
-    name, unit = match.groups() if match else (bare, "")
-    return Column(place, label, re.sub(r"[\W_]", "", name.lower()), unit_symbol(unit) or None)
+    text = label.strip("'\"")
+    match = _BRACKETED.fullmatch(text) or _SUFFIXED.fullmatch(text)
+    name, unit = match.groups() if match else (text, "")
+    return Column(place, label, _bare(name), unit_symbol(unit) or None)
 
 
 def _is_unit_row(cells: list[str], columns: list[Column], separator: str) -> bool:
@@ -191,10 +208,13 @@ def _with_unit(column: Column, cell: str) -> Column:
 
 
 def _parse(rows: dict[int, str], separator: str, width: int) -> pd.DataFrame:
+    unclosed = "a quotation mark is not closed on its line. Remove it, or the cell's line break."
     # pandas pads short rows and cuts long ones in silence, though their cells may have shifted.
     for number, row in rows.items():
         if separator != " " and row.count(separator) == width - 1 and '"' not in row:
             continue
+        if row.count('"') % 2:
+            raise InputError(f"line {number}: {unclosed}")
         cells = _split(row, separator)
         if len(cells) < width or any(cells[width:]):
             raise InputError(
@@ -202,7 +222,6 @@ def _parse(rows: dict[int, str], separator: str, width: int) -> pd.DataFrame:
                 "Give each row one cell for each name, with the same separator. Decimal commas "
                 "need tabs or semicolons between the cells."
             )
-    unclosed = "a quotation mark is not closed on its line. Close or remove it."
     try:
         frame = pd.read_csv(
             io.StringIO("\n".join(rows.values())),
