@@ -1,1 +1,80 @@
-"""Sensorimotor control under delay and noise."""
+"""Sensorimotor control under delay and noise: simulate, chart stability, learn."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from motorloop._version import __version__
+from motorloop.errors import CompileError, ConvergenceError, InputError, MotorloopError
+
+if TYPE_CHECKING:
+    from motorloop import (
+        analysis,
+        controllers,
+        inputs,
+        learn,
+        noise,
+        plants,
+        plots,
+        presets,
+        recordings,
+        stability,
+        studies,
+    )
+    from motorloop.engine.parameters import Limit, NonNegative, Positive
+    from motorloop.engine.parts import Controller, Plant, Source
+    from motorloop.loop import Loop
+    from motorloop.simulation import Simulation, simulate
+    from motorloop.storage import load, provenance, save
+
+__all__ = [
+    "CompileError",
+    "Controller",
+    "ConvergenceError",
+    "InputError",
+    "Limit",
+    "Loop",
+    "MotorloopError",
+    "NonNegative",
+    "Plant",
+    "Positive",
+    "Simulation",
+    "Source",
+    "__version__",
+    "analysis",
+    "controllers",
+    "inputs",
+    "learn",
+    "load",
+    "noise",
+    "plants",
+    "plots",
+    "presets",
+    "provenance",
+    "recordings",
+    "save",
+    "simulate",
+    "stability",
+    "studies",
+]
+
+# Names load on first use, so that the command line starts without NumPy or Numba.
+_HOMES = {
+    "engine.parameters": ("Limit", "NonNegative", "Positive"),
+    "engine.parts": ("Controller", "Plant", "Source"),
+    "loop": ("Loop",),
+    "simulation": ("Simulation", "simulate"),
+    "storage": ("load", "provenance", "save"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"motorloop.{module}"), name)
+    if name in __all__:
+        return import_module(f"motorloop.{name}")
+    raise AttributeError(f"module 'motorloop' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,79 @@
+"""Checks of the numbers that users give, made before any work starts."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import psutil
+
+from motorloop.errors import InputError
+
+MEMORY_SHARE = 0.5  # of the machine's memory, for one job
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a number must be, in words and as a test."""
+
+    words: str
+    holds: Callable[[Any], Any]
+
+    def numbers(self, name: str, value: Any) -> np.ndarray:
+        """`value` as a new read-only array of floats, each of which keeps the rule."""
+        try:
+            array = np.array(value)
+        except ValueError:  # rows of unequal length
+            array = np.array(None)
+        if array.dtype.kind not in "iuf" or not array.size:
+            raise InputError(f"{name} is {value!r}. It must be {self.words}.")
+        array = array.astype(float, order="C", copy=False)
+        if not (kept := self.holds(array)).all():
+            verb = "holds" if array.ndim else "is"
+            raise InputError(f"{name} {verb} {array[~kept].flat[0]:g}. It must be {self.words}.")
+        array.flags.writeable = False
+        return array
+
+    def number(self, name: str, value: Any) -> float:
+        """`value` as one float."""
+        if (array := self.numbers(name, value)).ndim:
+            raise InputError(f"{name} has several values. It must be one: {self.words}.")
+        return float(array)
+
+    def per_trial(self, name: str, value: Any) -> Any:
+        """`value` as one float, or as an array with one for each trial."""
+        if (array := self.numbers(name, value)).ndim > 1:
+            raise InputError(f"{name} has shape {array.shape}. Give one number, or one per trial.")
+        return array if array.ndim else float(array)
+
+
+FINITE = Rule("a finite number", np.isfinite)
+POSITIVE = Rule("a finite number above 0", lambda x: np.isfinite(x) & (x > 0))
+NON_NEGATIVE = Rule("a finite number, 0 or more", lambda x: np.isfinite(x) & (x >= 0))
+LIMIT = Rule("a number above 0, or inf for no limit", lambda x: x > 0)
+
+
+def whole(name: str, value: Any, least: float = 1) -> int:
+    """`value` as an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        bound = f", {least} or more" if np.isfinite(least) else ""
+        raise InputError(f"{name} is {value!r}. It must be a whole number{bound}.")
+    return int(value)
+
+
+def thread_count(threads: int | None) -> int:
+    """The threads to use: by default, one for each core that this process may run on."""
+    if threads is not None:
+        return whole("threads", threads)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def require_memory(size: float, job: str, remedy: str) -> None:
+    """Refuse a job that needs `size` bytes, if that is too much for this machine."""
+    if size > 1e7 and size > (limit := MEMORY_SHARE * psutil.virtual_memory().total):
+        raise InputError(
+            f"{job} needs {size / 1e9:,.1f} GB of memory, and the limit is {limit / 1e9:,.1f} GB, "
+            f"half of this machine's. {remedy}"
+        )

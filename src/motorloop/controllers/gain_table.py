@@ -1,0 +1,81 @@
+"""Gains looked up in a table over the state, as dynamic programming learns them."""
+
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from motorloop import storage
+from motorloop.controllers.pd import GainController
+from motorloop.errors import InputError
+from motorloop.files import PathLike
+
+
+def check_axis(name: str, points: np.ndarray) -> None:
+    """Refuse grid points that do not rise in even steps."""
+    steps = np.diff(points) if points.ndim == 1 else np.empty(0)
+    if not steps.size or steps[0] <= 0 or np.ptp(steps) > 1e-6 * steps[0]:
+        raise InputError(f"{name} must be two or more values that rise in even steps.")
+
+
+def nearest(value: float, first: float, per_unit: float, count: int) -> int:
+    """The index of the grid point nearest to `value`. Beyond the grid, that of its edge."""
+    position = (value - first) * per_unit + 0.5
+    return int(min(position, count - 1)) if position > 0 else 0
+
+
+class GainTable(GainController):
+    """The gains `p` and `d`, each over (angles, velocities), at the nearest grid point."""
+
+    angles: np.ndarray
+    velocities: np.ndarray
+    p: np.ndarray
+    d: np.ndarray
+
+    def check(self) -> None:
+        check_axis("GainTable.angles", self.angles)
+        check_axis("GainTable.velocities", self.velocities)
+        if not self.p.shape == self.d.shape == (shape := (len(self.angles), len(self.velocities))):
+            raise InputError(
+                f"GainTable.p and d have shapes {self.p.shape} and {self.d.shape}. "
+                f"Both must be {shape}: angles by velocities."
+            )
+
+    @classmethod
+    def from_dataset(cls, table: xr.Dataset) -> Self:
+        """The controller for a Dataset with `p` and `d` over `angle` and `velocity`."""
+        try:
+            p, d = (table[gain].transpose("angle", "velocity").values for gain in "pd")
+        except (KeyError, ValueError):
+            raise InputError("A gain table needs `p` and `d` over angle and velocity.") from None
+        return cls(table["angle"].values, table["velocity"].values, p, d)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a table that was saved by `save`, or from `learn.optimal_gains`."""
+        return cls.from_dataset(storage.load(path))
+
+    def save(self, path: PathLike) -> None:
+        """Write the table as netCDF."""
+        gains = {gain: (("angle", "velocity"), np.asarray(getattr(self, gain))) for gain in "pd"}
+        grid = {"angle": np.asarray(self.angles), "velocity": np.asarray(self.velocities)}
+        storage.save(xr.Dataset(gains, grid, storage.stamp("gains")), path)
+
+    @property
+    def _per_angle(self) -> float:
+        return (len(self.angles) - 1) / (self.angles[-1] - self.angles[0])
+
+    @property
+    def _per_velocity(self) -> float:
+        return (len(self.velocities) - 1) / (self.velocities[-1] - self.velocities[0])
+
+    def cell(self, angle: float, velocity: float) -> tuple[int, int]:
+        """The grid point whose gains apply."""
+        return (
+            nearest(angle, self.angles[0], self._per_angle, len(self.angles)),
+            nearest(velocity, self.velocities[0], self._per_velocity, len(self.velocities)),
+        )
+
+    def gains(self, angle: float, velocity: float) -> tuple[float, float]:
+        cell = self.cell(angle, velocity)
+        return self.p[cell], self.d[cell]

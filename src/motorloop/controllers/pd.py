@@ -1,0 +1,61 @@
+"""Proportional-derivative control, always on or switched by the state.
+
+Gains are in SI units: p in N·m/rad and d in N·m·s/rad for stance.
+"""
+
+from motorloop.engine.parameters import NonNegative
+from motorloop.engine.parts import Controller
+
+
+class GainController(Controller):
+    """torque = −Pθ − Dθ', where `gains` chooses P and D from the delayed state."""
+
+    def gains(self, angle: float, velocity: float) -> tuple[float, float]:
+        raise NotImplementedError
+
+    def command(self, angle: float, velocity: float) -> float:
+        p, d = self.gains(angle, velocity)
+        return -p * angle - d * velocity
+
+    def active(self, angle: float, velocity: float) -> bool:
+        """Whether either gain is on. Record it as ``controller.active``."""
+        p, d = self.gains(angle, velocity)
+        return p != 0 or d != 0
+
+
+class PD(GainController):
+    """Constant gains."""
+
+    p: float
+    d: float
+
+    def gains(self, angle: float, velocity: float) -> tuple[float, float]:
+        return self.p, self.d
+
+
+class Threshold(GainController):
+    """PD control that is on only while |θ| exceeds `threshold`, in rad."""
+
+    p: float
+    d: float
+    threshold: NonNegative
+
+    def gains(self, angle: float, velocity: float) -> tuple[float, float]:
+        return (self.p, self.d) if abs(angle) > self.threshold else (0.0, 0.0)
+
+
+class Intermittent(GainController):
+    """PD control that is off near the stable manifold, where the body rights itself.
+
+    It is on where θ(θ' − αθ) > 0 and θ² + θ'² > ρ², with `slope` α in 1/s and `dead_zone` ρ.
+    """
+
+    p: float
+    d: float
+    slope: float = -0.4
+    dead_zone: NonNegative = 0.004
+
+    def gains(self, angle: float, velocity: float) -> tuple[float, float]:
+        is_falling = angle * (velocity - self.slope * angle) > 0
+        is_outside = angle * angle + velocity * velocity > self.dead_zone * self.dead_zone
+        return (self.p, self.d) if is_falling & is_outside else (0.0, 0.0)

@@ -1,0 +1,158 @@
+"""An ensemble's starting values, and the batches of trials that are advanced from them."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from motorloop.engine.compiler import compile_stepper
+from motorloop.engine.delay import in_steps, interpolation, ring_length
+from motorloop.engine.random import seed_generators
+from motorloop.engine.stepper import SCHEMES, block_steps
+from motorloop.engine.wiring import TAPS, Wiring
+
+_VECTOR = 8  # batches are cut at multiples of this, so that no vector is part empty
+_SLICE_SECONDS = 0.05  # a kernel returns to Python about this often, for progress and Ctrl-C
+
+
+def starting_rows(wiring: Wiring, initial: Mapping[tuple[str, str], Any]) -> dict[int, Any]:
+    """The table's parameters and initial states, by row. Each is a float or one per trial."""
+    layout = wiring.layout
+    rows = {layout.row("parameter", key): value for key, value in wiring.values.items()}
+    return rows | {layout.row(wiring.state_block(key[0]), key): v for key, v in initial.items()}
+
+
+def fill_table(wiring: Wiring, rows: Mapping[int, Any], trials: Any, count: int) -> np.ndarray:
+    """A table for the `count` trials that the index `trials` picks."""
+    table = np.zeros((wiring.layout.height, count))
+    for row, value in rows.items():
+        table[row] = value[trials] if isinstance(value, np.ndarray) else value
+    return table
+
+
+def split(trials: int, threads: int) -> list[slice]:
+    """Batches of nearly equal size, as many for each thread."""
+    count = threads * math.ceil(trials / Batch.MAX_LANES / threads)
+    size = math.ceil(trials / count)
+    if size > _VECTOR:
+        size = _VECTOR * math.ceil(size / _VECTOR)
+    return [slice(first, min(first + size, trials)) for first in range(0, trials, size)]
+
+
+class Ensemble:
+    """All that the batches of one simulation start from."""
+
+    def __init__(
+        self,
+        wiring: Wiring,
+        rows: Mapping[int, Any],
+        delays: Mapping[str, Any],
+        history: Mapping[str, Any],
+        dt: float,
+        stride: float,
+    ) -> None:
+        self.wiring, self.dt, self.stride = wiring, dt, stride
+        self.delays = [in_steps(delays[name], dt) for name in wiring.sensed]
+        self.ring_length = ring_length(max(map(np.max, self.delays), default=0), TAPS[wiring.method])
+        self.channels = len(SCHEMES[wiring.method][0]) * len(self.delays)
+        at = wiring.layout.firsts
+        self.rows = {**rows, at.failed_at: math.inf}
+        for index, name in enumerate(wiring.sensed):
+            self.rows[at.history + index] = history.get(name, math.nan)
+
+    @property
+    def bytes_per_trial(self) -> int:
+        layout = self.wiring.layout
+        return 8 * (self.ring_length * self.channels + layout.height + 20 * layout.sizes.normal)
+
+    def start(self, seed: int, streams: np.ndarray) -> None:
+        """Seed the trials and compile the stepper."""
+        self.width = 1 if len(streams) == 1 else Batch.MAX_LANES
+        self.generators = seed_generators(seed, self.wiring.layout.sizes.normal, streams)
+        out = [np.empty((1, 0))] * self.wiring.layout.sizes.output
+        example = Batch(self, slice(0, 1)).arguments(out, 0, 0)
+        delays_differ = any(delay.ndim for delay in self.delays)
+        self.stepper = compile_stepper(self.wiring, self.width, delays_differ, example)
+
+    def samples_before(self, step: int) -> int:
+        """How many samples are written by the steps before `step`."""
+        count = math.floor((step - 1) / self.stride) + 2
+        while count > 0 and (count - 1) * self.stride > step - 1:  # rounds as the stepper does
+            count -= 1
+        return count
+
+
+class Batch:
+    """Some trials, with all that is needed to resume them."""
+
+    MAX_LANES = 64
+
+    def __init__(self, ensemble: Ensemble, trials: slice) -> None:
+        wiring, lanes = ensemble.wiring, trials.stop - trials.start
+        self.ensemble, self.lanes, self.step = ensemble, lanes, 0
+        self.table = fill_table(wiring, ensemble.rows, trials, lanes)
+        delays = np.empty((len(ensemble.delays), lanes))
+        for signal, delay in enumerate(ensemble.delays):
+            delays[signal] = delay[trials] if delay.ndim else delay
+        self.lags, weights = interpolation(delays, TAPS[wiring.method])
+        self.table[wiring.layout.rows("weight")] = weights.swapaxes(0, 1).reshape(-1, lanes)
+        self.ring = _aligned(ensemble.ring_length, ensemble.channels, lanes)
+        self.generators = _aligned(len(ensemble.generators), 4, lanes).view(np.uint64)
+        self.generators[:] = ensemble.generators[..., trials]
+        self.normals = _aligned(len(self.generators), block_steps(ensemble.width) * lanes)
+
+    @property
+    def failed_at(self) -> np.ndarray:
+        """The time of each trial's failure, or NaN."""
+        times = self.table[self.ensemble.wiring.layout.firsts.failed_at]
+        return np.where(np.isinf(times), np.nan, times)
+
+    @property
+    def diverged(self) -> int:
+        """How many trials have a state that is infinite or NaN."""
+        rows = self.ensemble.wiring.layout.rows
+        states = np.concatenate([self.table[rows("state")], self.table[rows("stepped")]])
+        return int((~np.isfinite(states)).any(axis=0).sum())
+
+    def arguments(self, out: list[np.ndarray], first_sample: int, stop: int) -> tuple:
+        """The stepper's arguments for a run from the current step to `stop`."""
+        ensemble = self.ensemble
+        memory = self.table, self.ring, self.lags, self.generators, self.normals
+        outputs = tuple(out) or (np.empty((0, 0)),)  # Numba cannot index an empty tuple
+        sampling = first_sample, ensemble.samples_before(self.step), ensemble.stride
+        tables = tuple(ensemble.wiring.tables)
+        return *memory, tables, outputs, *sampling, ensemble.dt, self.step, stop
+
+    def advance(
+        self,
+        stop: int,
+        out: list[np.ndarray],
+        cancelled: threading.Event,
+        report: Callable[[int], None],
+    ) -> None:
+        """Run to step `stop`, filling `out`: for each recorded signal, (trial, sample)."""
+        ensemble = self.ensemble
+        first_sample, steps = ensemble.samples_before(self.step), max(4096 // self.lanes, 1)
+        while self.step < stop and not cancelled.is_set():
+            if np.isnan(self.failed_at).any():
+                end, began = min(self.step + steps, stop), time.perf_counter()
+                ensemble.stepper(*self.arguments(out, first_sample, end))
+                spare = _SLICE_SECONDS / max(time.perf_counter() - began, 1e-9)
+                steps = math.ceil(steps * min(spare, 16))
+            else:
+                end = stop
+                for signal in out:
+                    signal[:, ensemble.samples_before(self.step) - first_sample :] = np.nan
+            report((end - self.step) * self.lanes)
+            self.step = end
+
+
+def _aligned(*shape: int) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    memory = np.zeros(size + 8)
+    first = -memory.ctypes.data % 64 // 8
+    return memory[first : first + size].reshape(shape)

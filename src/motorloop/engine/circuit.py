@@ -1,0 +1,158 @@
+"""A loop's parts and the signals that each can see, checked for names that lead nowhere."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from motorloop.engine.parameters import Parameters
+from motorloop.engine.parts import Controller, Part, Plant, Source, period_of
+from motorloop.engine.views import method_of
+from motorloop.errors import InputError, unknown
+
+CLOCK_SIGNALS = ("time", "step_time", "dt")
+_SOURCE_SIGNALS = ("normal", "white", "signal")
+_RULES = ("derivative", "step", "failed", "command", "value")
+
+
+class Circuit:
+    """The parts by role: "plant", "controller", and "source0", "source1" and so on."""
+
+    def __init__(
+        self, plant: Plant, controller: Controller | None, sources: Sequence[Source]
+    ) -> None:
+        self.plant = plant
+        self.parts: dict[str, Part] = {"plant": plant}
+        if controller is not None:
+            self.parts["controller"] = controller
+        self.parts |= {f"source{index}": source for index, source in enumerate(sources)}
+        self.reads = {role: self._check_part(role) for role in self.parts}
+        self.targets = {
+            role: self._find_target(role, part)
+            for role, part in self.parts.items()
+            if isinstance(part, Source)
+        }
+
+    @property
+    def sensed(self) -> list[str]:
+        """The plant's signals that the controller reads."""
+        if "controller" not in self.parts:
+            return []
+        own = {*self._own_signals("controller"), *CLOCK_SIGNALS}
+        return sorted(self.reads["controller"] - own)
+
+    @property
+    def is_noisy(self) -> bool:
+        return any({"normal", "white"} & self.reads[role] for role in self.targets)
+
+    @property
+    def default_record(self) -> list[str]:
+        names = [*self.plant.states, *self.plant.commands, *self.plant.outputs]
+        if controller := self.parts.get("controller"):
+            names += [f"controller.{name}" for name in controller.outputs]
+        return names
+
+    def locate(self, path: str) -> tuple[str, str]:
+        """The role and name of a signal that users call ``angle`` or ``controller.NAME``."""
+        paths = {name: ("plant", name) for name in self._own_signals("plant")}
+        if "controller" in self.parts:
+            paths |= {f"controller.{n}": ("controller", n) for n in self._own_signals("controller")}
+        if path not in paths:
+            raise unknown("signal", path, paths)
+        if method_of(self.parts[paths[path][0]], paths[path][1]):
+            self._follow(*paths[path], ())
+        return paths[path]
+
+    def inputs(self, role: str) -> tuple[str, ...]:
+        return (*(self.plant.commands if role == "plant" else ()), *self.parts[role].inputs)
+
+    def arguments(self, role: str, method: str) -> tuple[str, ...]:
+        """The signals that a method takes."""
+        function: Any = method_of(self.parts[role], method)
+        return function.__code__.co_varnames[1 : function.__code__.co_argcount]
+
+    def main_method(self, role: str) -> str:
+        return "command" if role == "controller" else "value"
+
+    def result_count(self, role: str, method: str) -> int:
+        if method in ("derivative", "step"):
+            return len(self.parts[role].states)
+        return len(self.plant.commands) if (role, method) == ("controller", "command") else 1
+
+    def is_white(self, role: str) -> bool:
+        return role in self.targets and "white" in self.reads[role]
+
+    def is_constant(self, role: str, method: str) -> bool:
+        """Whether a method's result depends only on parameters and dt."""
+        return all(
+            name == "dt" or (method_of(self.parts[role], name) and self.is_constant(role, name))
+            for name in self.arguments(role, method)
+        )
+
+    def place_in_loop(self, role: str) -> int:
+        """Sorts sources that feed the controller before it, and those on the plant after it."""
+        return 0 if role == "controller" else 1 if self.targets[role][0] == "plant" else -1
+
+    def _own_signals(self, role: str) -> list[str]:
+        part = self.parts[role]
+        classes = type(part).__mro__[: -len(Parameters.__mro__)]
+        names = [n for cls in classes if cls.__module__ != Part.__module__ for n in vars(cls)]
+        methods = [n for n in names if n[0] != "_" and n not in _RULES and method_of(part, n)]
+        return list(dict.fromkeys([*part.states, *self.inputs(role), *methods]))
+
+    def _check_part(self, role: str) -> set[str]:
+        """Check that a part has the methods it needs. Return all the signals that they read."""
+        part, label = self.parts[role], type(self.parts[role]).__name__
+        rules = [name for name in ("derivative", "step") if method_of(part, name)]
+        if role == "plant" and not part.states:
+            raise InputError(f'{label} has no states. Name them: states = ("angle", "velocity").')
+        if len(rules) != bool(part.states):
+            raise InputError(f"{label} needs `states`, and either `derivative` or `step` for them.")
+        if period_of(part) is not None and "derivative" in rules:
+            raise InputError(f"{label} has a period, so its states need `step`, not `derivative`.")
+        if role == "controller" and not self.plant.commands:
+            raise InputError(
+                f"{type(self.plant).__name__} has no commands for {label} to drive. Name them, "
+                'as in commands = ("torque",), or leave the controller out.'
+            )
+        signals = [*part.states, *self.inputs(role), *part.outputs, *CLOCK_SIGNALS]
+        if repeated := {name for name in signals if signals.count(name) > 1}:
+            raise InputError(f"{label} uses the name {min(repeated)!r} twice. Rename one.")
+        needed = [*part.outputs, *([] if role == "plant" else [self.main_method(role)])]
+        for name in needed:
+            if not method_of(part, name):
+                raise InputError(f"{label} has no method {name!r}. Define it.")
+        if role == "plant" and method_of(part, "failed"):
+            needed.append("failed")
+        return set().union(*(self._follow(role, name, ()) for name in [*rules, *needed]))
+
+    def _follow(self, role: str, method: str, callers: tuple[str, ...]) -> set[str]:
+        """The signals that a method reads, itself or through the methods that it names."""
+        part = self.parts[role]
+        label = f"{type(part).__name__}.{method}"
+        if method in callers:
+            raise InputError(f"{label} depends on itself, through {' and '.join(callers)}.")
+        known = [*self._own_signals(role), *CLOCK_SIGNALS]
+        if role == "controller":
+            known += [n for n in self._own_signals("plant") if n not in self.inputs("plant")]
+        elif role != "plant":
+            known += _SOURCE_SIGNALS
+        names = set(self.arguments(role, method))
+        for name in sorted(names):
+            if name not in part.states and method_of(part, name):
+                names |= self._follow(role, name, (*callers, method))
+            elif name not in known:
+                raise unknown(f"signal in the arguments of {label}:", name, known)
+        return names
+
+    def _find_target(self, role: str, source: Source) -> tuple[str, str]:
+        targets = {name: ("plant", name) for name in self.inputs("plant")}
+        if "controller" in self.parts:
+            heard = (*self.sensed, *self.inputs("controller"))
+            targets = {name: ("controller", name) for name in heard} | targets
+        if (name := source.target(self.plant)) not in targets:
+            raise unknown(f"signal for {type(source).__name__} to act on:", name, targets)
+        if targets[name][0] == "controller" and "white" in self.reads[role]:
+            raise InputError(
+                f"White noise on {name!r} has no finite size, so the controller's response would "
+                "depend on dt. Use noise.Coloured or noise.Held for what the controller reads."
+            )
+        return targets[name]

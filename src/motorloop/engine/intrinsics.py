@@ -1,0 +1,92 @@
+"""What Numba lacks: arrays on the stack, results as floats, and methods on named tuples."""
+
+import math
+from functools import cache
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_builtin
+from numba.np.arrayobj import make_array, populate_array
+
+
+@cache
+def stack_array(rows: int, columns: int) -> Any:
+    """A compiled function that returns an uninitialised array on its caller's stack.
+
+    LLVM knows such an array's shape and that nothing else overlaps it. So it vectorises loops over
+    the columns without checks, and keeps a single column in registers.
+    """
+    array_type = types.Array(types.float64, 2, "C")
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory = cgutils.alloca_once(builder, ir.ArrayType(ir.DoubleType(), rows * columns))
+        memory.align = 64
+        array = make_array(array_type)(context, builder)
+        populate_array(
+            array,
+            data=builder.bitcast(memory, ir.DoubleType().as_pointer()),
+            shape=[cgutils.intp_t(rows), cgutils.intp_t(columns)],
+            strides=[cgutils.intp_t(8 * columns), cgutils.intp_t(8)],
+            itemsize=8,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return intrinsic(lambda typing_context: (array_type(), build))
+
+
+def count_numbers(result: Any) -> float:
+    """How many numbers a Numba type holds, or NaN if it holds anything else."""
+    items = result if isinstance(result, types.BaseTuple) else [result]
+    is_real = all(isinstance(item, types.Float | types.Integer | types.Boolean) for item in items)
+    return len(items) if is_real else math.nan
+
+
+@intrinsic
+def floats(typing_context: Any, result: Any) -> Any:
+    """A number or a tuple of numbers, as a tuple of floats."""
+    if not (count := count_numbers(result)) > 0:
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        items = [(arguments[0], result)]
+        if isinstance(result, types.BaseTuple):
+            items = list(zip(cgutils.unpack_tuple(builder, arguments[0]), result, strict=True))
+        values = [context.cast(builder, item, kind, types.float64) for item, kind in items]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(types.float64, count)(result), build
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):
+    """Lets compiled code call the functions that a named tuple's class lists in `_methods`."""
+
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, view: Any, name: str) -> Any:
+        if name in getattr(view.instance_class, "_methods", {}):
+            return types.BoundFunction(_method_call(view.instance_class._methods[name]), view)
+        return None
+
+
+@cache
+def _method_call(method: Any) -> type:
+    function = types.Dispatcher(method)
+
+    class Call(AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: tuple, named: dict) -> Any:
+            return function.get_call_type(self.context, (self.this, *arguments), named).as_method()
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        compiled = method.overloads[signature.args]
+        context.add_linking_libs([compiled.library])
+        return context.call_internal(builder, compiled.fndesc, signature, arguments)
+
+    return Call

@@ -1,0 +1,64 @@
+"""The table in which a kernel keeps its numbers: a column for each trial, and blocks of rows."""
+
+from collections.abc import Hashable
+from itertools import accumulate
+from typing import NamedTuple
+
+
+class Rows(NamedTuple):
+    """A number for each block of the table: its first row, or its length."""
+
+    parameter: int
+    constant: int  # results of methods that depend only on parameters and dt
+    state: int  # states that have a derivative
+    rate: int
+    start: int  # those states when the step began
+    slope: int  # the weighted sum of the stages' rates
+    stepped: int  # states that have a step rule
+    next: int
+    held: int  # the results and states of clocked parts
+    normal: int
+    sent: int  # sensed signals, as they enter the delay line
+    history: int  # what the delay line holds before time 0; NaN for the initial value
+    weight: int
+    delayed: int
+    output: int
+    previous: int  # the outputs one step earlier
+    failed_at: int  # infinite while the trial runs
+
+
+class Clock(NamedTuple):
+    """The time, as parts see it."""
+
+    step: int
+    dt: float
+    time: float
+
+
+class Layout:
+    """Hands out rows as the wiring asks for them."""
+
+    def __init__(self) -> None:
+        self.blocks: dict[str, dict[Hashable, int]] = {block: {} for block in Rows._fields}
+
+    def cell(self, block: str, key: Hashable) -> str:
+        """The source code for one lane of a row."""
+        index = self.blocks[block].setdefault(key, len(self.blocks[block]))
+        return f"table[{block.upper()} + {index}, lane]"
+
+    def close(self, taps: int) -> None:
+        """Add the rows that only the stepper uses, and fix where each block begins."""
+        size = {block: len(keys) for block, keys in self.blocks.items()}
+        size |= dict.fromkeys(("start", "slope"), size["state"])
+        size |= {"history": size["sent"], "weight": taps * size["sent"]}
+        size |= {"previous": size["output"], "failed_at": 1}
+        self.sizes = Rows(**size)
+        *firsts, self.height = accumulate(self.sizes, initial=0)
+        self.firsts = Rows(*firsts)
+
+    def row(self, block: str, key: Hashable) -> int:
+        return getattr(self.firsts, block) + self.blocks[block][key]
+
+    def rows(self, block: str) -> slice:
+        first = getattr(self.firsts, block)
+        return slice(first, first + getattr(self.sizes, block))

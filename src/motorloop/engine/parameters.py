@@ -1,0 +1,152 @@
+"""Frozen, validated records of parameters, each of which has a dotted path."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Annotated, Any, Literal, Self, dataclass_transform, get_args, get_origin
+from typing import get_type_hints as type_hints
+
+import numpy as np
+
+from motorloop.checks import FINITE, LIMIT, NON_NEGATIVE, POSITIVE, Rule, whole
+from motorloop.errors import InputError, unknown
+
+Positive = Annotated[float, POSITIVE]
+NonNegative = Annotated[float, NON_NEGATIVE]
+Limit = Annotated[float, LIMIT]
+
+
+class Table(np.ndarray):
+    """An array that all trials share. Any other array in a part holds one value per trial."""
+
+
+@dataclass_transform(frozen_default=True)
+class Parameters:
+    """A frozen dataclass whose fields are checked against their annotations.
+
+    A field annotated `float`, `Positive`, `NonNegative` or `Limit` takes one number or one per
+    trial. A field annotated `numpy.ndarray` becomes a `Table`.
+    """
+
+    __dataclass_fields__: Any
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, eq=False)(cls)
+
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        for name in named:
+            if name not in _annotations(cls):
+                raise unknown(f"{cls.__name__} parameter", name, _annotations(cls))
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for name, annotation in _annotations(type(self)).items():
+            value = _checked(f"{type(self).__name__}.{name}", getattr(self, name), annotation)
+            object.__setattr__(self, name, value)
+        self.trials  # noqa: B018 (arrays of unequal length must be refused before `check`)
+        self.check()
+
+    def check(self) -> None:
+        """Raise an `InputError` if the parameters do not fit together."""
+
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter by its dotted path, such as ``controller.p``."""
+        return dict(_leaves(self, ""))
+
+    @property
+    def trials(self) -> int | None:
+        """The length of the per-trial parameters, or None if there are none."""
+        sizes = {path: len(v) for path, v in _leaves(self, "") if type(v) is np.ndarray}
+        if len(set(sizes.values())) > 1:
+            counts = ", ".join(f"{path} has {size}" for path, size in sizes.items())
+            raise InputError(f"Per-trial parameters must be equally long, but {counts}.")
+        return next(iter(sizes.values()), None)
+
+    def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
+        """A copy with new values: ``loop.replace({"controller.p": 300}, delay=0.1)``."""
+        return _replaced(self, {**(changes or {}), **fields}, self, "")
+
+    def describe(self) -> dict[str, Any]:
+        """The type and parameters as plain data, fit for JSON."""
+        return plain(self)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and plain(self) == plain(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(plain(self)))
+
+
+def plain(value: Any) -> Any:
+    """Parameters, arrays and their containers as dicts, lists, strings and numbers."""
+    if isinstance(value, Parameters):
+        return {"type": type(value).__name__, **plain(_children(value))}
+    if isinstance(value, Mapping):
+        return {name: plain(child) for name, child in value.items()}
+    if isinstance(value, tuple | list):
+        return [plain(child) for child in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return value if value is None or isinstance(value, int | float | str) else repr(value)
+
+
+@cache
+def _annotations(cls: type) -> dict[str, Any]:
+    hints = type_hints(cls, include_extras=True)
+    return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+def _checked(name: str, value: Any, annotation: Any) -> Any:
+    origin, options = get_origin(annotation), get_args(annotation)
+    if annotation is float:
+        return FINITE.per_trial(name, value)
+    if origin is Annotated and isinstance(options[1], Rule):
+        return options[1].per_trial(name, value)
+    if (origin or annotation) is np.ndarray:
+        return FINITE.numbers(name, value).view(Table)
+    if annotation is int:
+        return whole(name, value, least=-math.inf)
+    if origin is Literal and value not in options:
+        raise unknown(name, value, options)
+    if len(options) == 2 and options[1] is type(None):
+        return None if value is None else _checked(name, value, options[0])
+    is_class = isinstance(annotation, type) and issubclass(annotation, Parameters | bool | str)
+    if is_class and not isinstance(value, annotation):
+        raise InputError(f"{name} is {value!r}. It must be a {annotation.__name__}.")
+    return value
+
+
+def _children(node: Any) -> dict[str, Any] | None:
+    if isinstance(node, Parameters):
+        return {name: getattr(node, name) for name in _annotations(type(node))}
+    if isinstance(node, tuple):
+        return {str(place): child for place, child in enumerate(node)}
+    return dict(node) if isinstance(node, Mapping) else None
+
+
+def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if (children := _children(node)) is None:
+        yield path, node
+    else:
+        for name, child in children.items():
+            yield from _leaves(child, f"{path}.{name}" if path else name)
+
+
+def _replaced(node: Any, changes: dict[str, Any], root: Parameters, prefix: str) -> Any:
+    """Apply all changes at once, so that no half-changed part has to pass its checks."""
+    children = _children(node) or {}
+    deeper: dict[str, dict[str, Any]] = {}
+    for path, value in changes.items():
+        name, dot, rest = path.partition(".")
+        if name not in children:
+            raise unknown("parameter", prefix + path, root.parameters())
+        if dot:
+            deeper.setdefault(name, {})[rest] = value
+        else:
+            children[name] = value
+    for name, inner in deeper.items():
+        children[name] = _replaced(children[name], inner, root, f"{prefix}{name}.")
+    if isinstance(node, Parameters):
+        return type(node)(**children)
+    return tuple(children.values()) if isinstance(node, tuple) else children

@@ -1,0 +1,185 @@
+"""Connects parts by the names of their arguments, and writes the connections as source code.
+
+The result is one short function for each phase of a step. Each works on one lane of the table:
+
+    def differentiate(table, lane, tables, clock):
+        plant = plant_view(table[PARAMETER + 0, lane], ...)
+        controller = controller_view(table[PARAMETER + 4, lane], ...)
+        v0, = floats(controller.command(table[DELAYED + 0, lane], table[DELAYED + 1, lane]))
+        v1, v2, = floats(plant.derivative(table[STATE + 0, lane], table[STATE + 1, lane], v0))
+        table[RATE + 0, lane] = v1
+        table[RATE + 1, lane] = v2
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from motorloop.engine.circuit import CLOCK_SIGNALS, Circuit
+from motorloop.engine.layout import Layout
+from motorloop.engine.parts import period_of
+from motorloop.engine.views import View, method_of
+from motorloop.errors import InputError
+
+PHASES = ("prepare", "sense", "decide", "observe", "check", "differentiate", "leap")
+TAPS = {"euler": 2, "rk4": 4}  # linear and cubic interpolation of the delay
+
+
+class Wiring:
+    """The source code of a circuit's phases, and the numbers that it reads."""
+
+    def __init__(self, circuit: Circuit, record: Sequence[str], method: str) -> None:
+        self.circuit, self.method = circuit, method
+        self.layout = Layout()
+        self.calls: dict[str, dict[str, int]] = {role: {} for role in circuit.parts}
+        self.values: dict[Any, Any] = {}
+        self.tables: list[np.ndarray] = []
+        # White noise is held through the stages of a step, which makes it Itô noise.
+        self.clocked = [
+            role
+            for role, part in circuit.parts.items()
+            if period_of(part) is not None or (method == "rk4" and circuit.is_white(role))
+        ]
+        self.phases = {name: _Phase(self) for name in PHASES}
+        self._connect(record)
+        self.views = [
+            View(role, circuit.parts[role], set(calls)) for role, calls in self.calls.items()
+        ]
+        self.builders = {
+            view.name: view.source(self.layout, self.values, self.tables) for view in self.views
+        }
+        self.source = "\n".join(phase.source(name) for name, phase in self.phases.items())
+        self.layout.close(TAPS[method])
+
+    @property
+    def sensed(self) -> list[Any]:
+        """The plant's signals that the controller reads, in the delay line's order."""
+        return list(self.layout.blocks["sent"])
+
+    def state_block(self, role: str) -> str:
+        """The block of the table that holds a part's states."""
+        if period_of(self.circuit.parts[role]) is not None:
+            return "held"
+        return "state" if method_of(self.circuit.parts[role], "derivative") else "stepped"
+
+    def _connect(self, record: Sequence[str]) -> None:
+        phases, circuit = self.phases, self.circuit
+        for role, part in circuit.parts.items():
+            for state in part.states:
+                self.layout.cell(self.state_block(role), (role, state))
+        phases["differentiate"].has_white = phases["leap"].has_white = True
+        for role, part in circuit.parts.items():
+            keys = [(role, state) for state in part.states]
+            if keys and self.state_block(role) == "state":
+                phase = phases["differentiate"]
+                phase.store("rate", keys, phase.call(role, "derivative"))
+            elif keys and self.state_block(role) == "stepped":
+                phases["leap"].store("next", keys, phases["leap"].call(role, "step"))
+        for role in sorted(self.clocked, key=circuit.place_in_loop):
+            phases["decide"].tick(role)
+        signals = [phases["observe"].signal(*circuit.locate(name)) for name in record]
+        phases["observe"].store("output", record, signals)
+        can_fail = method_of(circuit.plant, "failed")
+        failed = phases["check"].call("plant", "failed")[0] if can_fail else "0.0"
+        phases["check"].lines.append(f"return {failed} != 0")
+        phases["sense"].is_sensing = True
+        sensed = list(self.layout.blocks["delayed"])
+        phases["sense"].store("sent", sensed, [phases["sense"].signal("plant", s) for s in sensed])
+
+
+class _Phase:
+    """One function in the making. Asking for a signal writes the lines that compute it."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring, self.circuit, self.cell = wiring, wiring.circuit, wiring.layout.cell
+        self.lines: list[str] = []
+        self.roles: dict[str, None] = {}
+        self.results: dict[tuple[str, str], list[str]] = {}
+        self.has_white = False  # white noise has no value at an instant, so only dynamics see it
+        self.is_sensing = False
+        self.ticking: str | None = None
+
+    def source(self, name: str) -> str:
+        views = [f"{role} = {self.wiring.builders[role]}" for role in self.roles]
+        body = "".join(f"    {line}\n" for line in [*views, *self.lines] or ["pass"])
+        return f"def {name}(table, lane, tables, clock):\n{body}"
+
+    def store(self, block: str, keys: Iterable[Any], values: Iterable[str]) -> None:
+        for key, value in zip(keys, values, strict=True):
+            self.lines.append(f"{self.cell(block, key)} = {value}")
+
+    def tick(self, role: str) -> None:
+        """Update what a clocked part holds, on the steps at which it is due."""
+        part, main, first = self.circuit.parts[role], self.circuit.main_method(role), len(self.lines)
+        self.ticking, self.results = role, {}
+        values = self.call(role, main)
+        keys: list[Any] = [(role, index) for index in range(len(values))]
+        if period_of(part) is not None and part.states:
+            values = values + self.call(role, "step")
+            keys += [(role, state) for state in part.states]
+        self.store("held", keys, values)
+        if period_of(part) is not None:
+            self.wiring.values[role, "period"] = period_of(part)
+            period = self.cell("parameter", (role, "period"))
+            due = f"if clock.step % round({period} / clock.dt) == 0:"
+            self.lines[first:] = [due, *(f"    {line}" for line in self.lines[first:])]
+
+    def signal(self, role: str, name: Any) -> str:
+        """An expression for the signal that a part knows by `name`."""
+        circuit, part = self.circuit, self.circuit.parts[role]
+        if name in part.states:
+            return self.cell(self.wiring.state_block(role), (role, name))
+        if name in circuit.inputs(role):
+            return self._with_sources(role, name)
+        if method_of(part, name):
+            return self.call(role, name)[0]
+        if name in CLOCK_SIGNALS:
+            return "(clock.step * clock.dt)" if name == "step_time" else f"clock.{name}"
+        if role == "controller":
+            return self._with_sources(role, name)
+        if name == "signal":
+            return self._clean(*circuit.targets[role]) or "0.0"
+        normal = self.cell("normal", role)
+        return normal if name == "normal" else f"({normal} * (1 / sqrt(clock.dt)))"
+
+    def call(self, role: str, method: str) -> list[str]:
+        """Expressions for the results of a method."""
+        circuit, count = self.circuit, self.circuit.result_count(role, method)
+        is_held = role in self.wiring.clocked and method == circuit.main_method(role)
+        if is_held and role != self.ticking:
+            return [self.cell("held", (role, index)) for index in range(count)]
+        prepare = self.wiring.phases["prepare"]
+        if self is not prepare and circuit.is_constant(role, method):
+            keys = [(role, method, index) for index in range(count)]
+            if (role, method) not in prepare.results:
+                prepare.store("constant", keys, prepare.call(role, method))
+            return [self.cell("constant", key) for key in keys]
+        if (role, method) not in self.results:
+            arguments = ", ".join(self.signal(role, n) for n in circuit.arguments(role, method))
+            results = [f"v{len(self.lines)}_{index}" for index in range(count)]
+            self.lines.append(f"{', '.join(results)}, = floats({role}.{method}({arguments}))")
+            self.results[role, method] = results
+            self.roles[role] = None
+            self.wiring.calls[role][method] = count
+        return self.results[role, method]
+
+    def _clean(self, role: str, name: str) -> str | None:
+        """A part's input before any source is added, or None if only sources drive it."""
+        commands = self.circuit.plant.commands
+        if role == "plant" and name in commands and "controller" in self.circuit.parts:
+            if self.is_sensing:
+                raise InputError(
+                    f"The controller senses a signal that depends on its own command, {name!r}. "
+                    "Sense states, or methods that take only states."
+                )
+            return self.call("controller", "command")[commands.index(name)]
+        return None if name in self.circuit.inputs(role) else self.cell("delayed", name)
+
+    def _with_sources(self, role: str, name: str) -> str:
+        terms = [self._clean(role, name)] + [
+            self.call(source, "value")[0]
+            for source, target in self.circuit.targets.items()
+            if target == (role, name) and (self.has_white or not self.circuit.is_white(source))
+        ]
+        return f"({' + '.join(filter(None, terms)) or '0.0'})"

@@ -1,0 +1,37 @@
+"""Runs jobs on threads, and stops them soon after an error or Ctrl-C."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+Progress = Callable[[float], None]
+"""Called now and then, from any thread, with the share of the work that is done."""
+
+
+def run_all(
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    threads: int,
+    cancelled: threading.Event | None = None,
+) -> list[Result]:
+    """The results in order. A long job must return when it sees that `cancelled` is set."""
+    if min(threads, len(jobs)) <= 1:
+        return [work(job) for job in jobs]
+    with ThreadPoolExecutor(min(threads, len(jobs))) as pool:
+        try:
+            futures = [pool.submit(work, job) for job in jobs]
+            pending = set(futures)
+            while pending:  # with a timeout, as Windows does not interrupt an endless wait
+                done, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+            return [future.result() for future in futures]
+        except BaseException:
+            if cancelled is not None:
+                cancelled.set()
+            pool.shutdown(cancel_futures=True)
+            raise

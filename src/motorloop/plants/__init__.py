@@ -1,0 +1,5 @@
+"""Bodies."""
+
+from motorloop.plants.pendulum import InvertedPendulum
+
+__all__ = ["InvertedPendulum"]

@@ -1,0 +1,69 @@
+"""The body in quiet stance: one rigid link, pivoting at the ankle."""
+
+import numpy as np
+
+from motorloop.engine.parameters import Limit, NonNegative, Positive
+from motorloop.engine.parts import Plant
+
+
+class InvertedPendulum(Plant):
+    """Iθ'' = mgh·θ − kθ − bθ' + torque + push, with θ positive forwards.
+
+    The defaults are those of Takazawa et al. (2024).
+
+    Parameters
+    ----------
+    mass
+        m, in kg.
+    height
+        h, from the ankle to the centre of mass, in m.
+    inertia
+        I, about the ankle, in kg·m².
+    stiffness, damping
+        The ankle's passive k, in N·m/rad, and b, in N·m·s/rad.
+    sine
+        Whether gravity's torque is mgh·sin θ instead of mgh·θ.
+    fall_angle
+        A trial fails when |θ| exceeds this, in rad.
+    """
+
+    mass: Positive = 60.0
+    height: Positive = 1.0
+    inertia: Positive = 60.0
+    stiffness: NonNegative = 471.0
+    damping: NonNegative = 4.0
+    gravity: Positive = 9.81
+    sine: bool = False
+    fall_angle: Limit = 0.5
+
+    states = ("angle", "velocity")
+    commands = ("torque",)
+    inputs = ("push",)
+    outputs = ("cop",)
+    units = {"angle": "rad", "velocity": "rad/s", "torque": "N m", "push": "N m", "cop": "m"}
+
+    @property
+    def mgh(self) -> float:
+        """Gravity's toppling torque per radian. Gains are often given as multiples of it."""
+        return self.mass * self.gravity * self.height
+
+    @property
+    def _mobility(self) -> float:
+        return 1 / self.inertia
+
+    def derivative(
+        self, angle: float, velocity: float, torque: float, push: float
+    ) -> tuple[float, float]:
+        if self.sine:
+            toppling = self.mgh * np.sin(angle) - self.stiffness * angle
+        else:
+            toppling = (self.mgh - self.stiffness) * angle
+        return velocity, (torque + push - self.damping * velocity + toppling) * self._mobility
+
+    def cop(self, angle: float, velocity: float, torque: float) -> float:
+        """The centre of pressure, forwards of the ankle: the ankle's torque over the weight."""
+        ankle = self.stiffness * angle + self.damping * velocity - torque
+        return ankle / (self.mass * self.gravity)
+
+    def failed(self, angle: float) -> bool:
+        return abs(angle) > self.fall_angle

@@ -1,0 +1,326 @@
+"""Simulation of a loop: many trials at once, in one go or in stages."""
+
+import math
+import secrets
+import threading
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from motorloop import storage
+from motorloop.checks import FINITE, POSITIVE, require_memory, thread_count, whole
+from motorloop.engine.accuracy import check_step
+from motorloop.engine.batch import Batch, Ensemble, split, starting_rows
+from motorloop.engine.circuit import Circuit
+from motorloop.engine.delay import in_steps
+from motorloop.engine.stepper import SCHEMES
+from motorloop.engine.views import method_of
+from motorloop.engine.wiring import Wiring
+from motorloop.errors import InputError, MotorloopError, unknown
+from motorloop.loop import Loop
+from motorloop.parallel import Progress, run_all
+
+DEFAULT_RATE = 100.0
+MAX_STEPS = 1e14  # over all trials; more than a day on one core
+
+Reducer = Callable[[xr.Dataset], Any]
+
+
+def simulate(
+    loop: Loop,
+    duration: float,
+    *,
+    trials: int | None = None,
+    dt: float = 0.001,
+    rate: float | None = None,
+    seed: int | None = None,
+    initial: Mapping[str, Any] | None = None,
+    record: Sequence[str] | None = None,
+    threads: int | None = None,
+    reduce: Reducer | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Simulate a loop with its true delay.
+
+    Parameters
+    ----------
+    duration
+        Seconds. Samples run from time 0 up to, but not including, the duration.
+    trials
+        By default 1, or the length of the per-trial parameters.
+    dt
+        The step, in seconds.
+    rate
+        Samples a second: by default 100, or one a step if that is fewer.
+    seed
+        Trial i of a seed is the same whatever the number of trials or threads. By default a new
+        seed is drawn, and kept in the result's `provenance`.
+    initial
+        States by name, each one value or one per trial. The others start at 0.
+    record
+        Signals by name. By default the plant's states, commands and outputs.
+    threads
+        By default, all usable cores.
+    reduce
+        A function that takes the Dataset of some trials and returns something smaller that still
+        has the `trial` dimension. Only its results are kept, so long ensembles fit in memory.
+    progress
+        A function to call with the share of the work that is done.
+    **options
+        `method`, `history` and `streams`, as for `Simulation`.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each recorded signal over (trial, time), and `failed_at`: the time of each trial's fall, or
+        NaN. Signals are NaN after a fall.
+    """
+    for name in options:
+        if name not in (known := Simulation.__init__.__kwdefaults__ or {}):
+            raise unknown("option of simulate:", name, known)
+    simulation = Simulation(
+        loop,
+        trials=trials,
+        dt=dt,
+        rate=rate,
+        seed=seed,
+        initial=initial,
+        record=record,
+        threads=threads,
+        **options,
+    )
+    return simulation._run(duration, reduce, progress, resumable=False)
+
+
+class Simulation:
+    """A simulation that can be resumed. Its stages join to exactly what `simulate` returns.
+
+    Parameters
+    ----------
+    method
+        "euler" (Euler–Maruyama) or "rk4". By default "rk4", unless the loop has noise or the plant
+        has its own step rule.
+    history
+        What the controller senses of the time before 0, by signal. By default, the initial value.
+    streams
+        Each trial's random stream, by default its own number. Trials that share a stream get the
+        same noise, which makes their comparison sharper.
+
+    The other parameters are those of `simulate`.
+    """
+
+    def __init__(
+        self,
+        loop: Loop,
+        *,
+        trials: int | None = None,
+        dt: float = 0.001,
+        rate: float | None = None,
+        seed: int | None = None,
+        initial: Mapping[str, Any] | None = None,
+        record: Sequence[str] | None = None,
+        threads: int | None = None,
+        method: Literal["euler", "rk4"] | None = None,
+        history: Mapping[str, Any] | None = None,
+        streams: Sequence[int] | np.ndarray | None = None,
+    ) -> None:
+        if not isinstance(loop, Loop):
+            raise InputError(f"loop is {loop!r}. Build one with Loop(plant=..., controller=...).")
+        circuit = loop.circuit
+        self.loop, self.dt = loop, POSITIVE.number("dt", dt)
+        self.rate = min(DEFAULT_RATE, 1 / self.dt) if rate is None else POSITIVE.number("rate", rate)
+        self.seed = secrets.randbits(63) if seed is None else whole("seed", seed, least=0)
+        self.threads = thread_count(threads)
+        self.record = _record(circuit, record)
+        self.method = _method(circuit, method)
+        self.initial = _by_name("initial", initial, list(_state_keys(circuit)))
+        self.history = _by_name("history", history, circuit.sensed)
+        self.streams = None if streams is None else _streams(streams)
+        self.trials = _count(trials, loop, {**self.initial, **self.history}, self.streams)
+
+        wiring = Wiring(circuit, self.record, self.method)
+        keys = _state_keys(circuit)
+        rows = starting_rows(wiring, {keys[name]: value for name, value in self.initial.items()})
+        check_step(wiring, rows, self.dt)
+        if (stride := float(in_steps(1 / self.rate, self.dt))) < 1:
+            raise InputError(
+                f"The step dt = {self.dt:g} s is too large for a rate of {self.rate:g} Hz. "
+                "Lower the rate, or shorten the step."
+            )
+        delays = {name: loop.delay_of(name) for name in wiring.sensed}
+        self._ensemble = Ensemble(wiring, rows, delays, self.history, self.dt, stride)
+        self._batches: dict[int, Batch] = {}
+        self._step, self._is_interrupted = 0, False
+
+    @property
+    def time(self) -> float:
+        """The seconds simulated so far."""
+        return self._step * self.dt
+
+    def advance(
+        self, duration: float, *, reduce: Reducer | None = None, progress: Progress | None = None
+    ) -> xr.Dataset:
+        """Run for `duration` more seconds, rounded up to whole steps, and return the new samples."""
+        return self._run(duration, reduce, progress, resumable=True)
+
+    def _run(
+        self, duration: float, reduce: Reducer | None, progress: Progress | None, resumable: bool
+    ) -> xr.Dataset:
+        if self._is_interrupted:
+            raise MotorloopError("This simulation was interrupted mid-stage. Start a new one.")
+        ensemble, steps = self._ensemble, self._steps_for(duration)
+        stop = self._step + steps
+        samples = range(ensemble.samples_before(self._step), ensemble.samples_before(stop))
+        self._check_memory(len(samples), reduce is not None, resumable)
+        if self._step == 0:
+            streams = np.arange(self.trials) if self.streams is None else self.streams
+            ensemble.start(self.seed, streams)
+
+        time = np.arange(samples.start, samples.stop) / self.rate
+        signals = [] if reduce else self._allocate(self.trials, time)
+        failed_at = np.empty(self.trials)
+        cancelled, tally = threading.Event(), _Tally(steps * self.trials, progress)
+
+        def run_batch(trials: slice) -> tuple[Any, int]:
+            batch = self._batches.get(trials.start) or Batch(ensemble, trials)
+            if resumable:
+                self._batches[trials.start] = batch
+            out = self._allocate(batch.lanes, time) if reduce else [s[trials] for s in signals]
+            batch.advance(stop, out, cancelled, tally.add)
+            failed_at[trials] = batch.failed_at
+            if reduce is None or cancelled.is_set():
+                return None, batch.diverged
+            return _reduced(reduce, self._dataset(out, failed_at, trials, time)), batch.diverged
+
+        self._is_interrupted = True
+        done = run_all(run_batch, split(self.trials, self.threads), self.threads, cancelled)
+        self._step, self._is_interrupted = stop, False
+        if diverged := sum(count for _, count in done):
+            message = f"{diverged} trial(s) reached an infinite or NaN state, and count as failed."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+        if reduce:
+            result = xr.concat([part for part, _ in done], "trial", data_vars="all", join="exact")
+        else:
+            result = self._dataset(signals, failed_at, slice(0, self.trials), time)
+        names = "loop", "trials", "dt", "rate", "seed", "method", "initial", "history", "streams"
+        settings = {name: getattr(self, name) for name in names}
+        result.attrs |= storage.stamp("simulation", duration=self.time, **settings)
+        return result
+
+    def _steps_for(self, duration: float) -> int:
+        duration = POSITIVE.number("duration", duration)
+        if (total := duration / self.dt * self.trials) > MAX_STEPS:
+            raise InputError(
+                f"This run has {total:.2g} steps, and the limit is {MAX_STEPS:.0e}. "
+                "Check duration, dt and trials."
+            )
+        return math.ceil(in_steps(duration, self.dt))
+
+    def _check_memory(self, samples: int, is_reduced: bool, resumable: bool) -> None:
+        running = min(self.trials, self.threads * Batch.MAX_LANES)
+        recorded = (running if is_reduced else self.trials) * len(self.record) + 2
+        working = (self.trials if resumable else running) * self._ensemble.bytes_per_trial
+        require_memory(
+            8.0 * recorded * samples + working + 100 * self.trials,
+            f"A run of {self.trials:,} trial(s) with {samples:,} samples each, and its delay line,",
+            "Record fewer signals, lower the rate, pass `reduce`, or check delay and dt.",
+        )
+
+    def _allocate(self, trials: int, time: np.ndarray) -> list[np.ndarray]:
+        return [np.empty((trials, len(time))) for _ in self.record]
+
+    def _dataset(
+        self, signals: list[np.ndarray], failed_at: np.ndarray, trials: slice, time: np.ndarray
+    ) -> xr.Dataset:
+        units = dict(self.loop.plant.units)
+        if self.loop.controller:
+            units |= {f"controller.{n}": unit for n, unit in self.loop.controller.units.items()}
+        variables: dict[str, Any] = {
+            name: (("trial", "time"), signal, {"units": units[name]} if name in units else {})
+            for name, signal in zip(self.record, signals, strict=True)
+        }
+        variables["failed_at"] = "trial", failed_at[trials], {"units": "s"}
+        numbers = np.arange(trials.start, trials.stop)
+        return xr.Dataset(variables, {"trial": numbers, "time": ("time", time, {"units": "s"})})
+
+
+class _Tally:
+    """Adds up the steps that all threads have taken."""
+
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self.total, self.progress, self.done, self.lock = total, progress, 0, threading.Lock()
+
+    def add(self, steps: int) -> None:
+        if self.progress:
+            with self.lock:
+                self.done += steps
+                self.progress(self.done / self.total)
+
+
+def _reduced(reduce: Reducer, run: xr.Dataset) -> xr.Dataset:
+    result = reduce(run)
+    if isinstance(result, xr.DataArray):
+        result = result.to_dataset(name=result.name or "reduced")
+    if not isinstance(result, xr.Dataset) or any("trial" not in v.dims for v in result.values()):
+        raise InputError(
+            "`reduce` must return xarray data that keeps the trial dimension, "
+            'as in lambda run: run["angle"].std("time").'
+        )
+    return result.assign(failed_at=run["failed_at"])
+
+
+def _record(circuit: Circuit, record: Sequence[str] | None) -> list[str]:
+    if record is None:
+        return circuit.default_record
+    names = [record] if isinstance(record, str) else record
+    return [name for name in dict.fromkeys(names) if name != "failed_at"]
+
+
+def _method(circuit: Circuit, method: str | None) -> str:
+    if method is None:
+        return "euler" if circuit.is_noisy or method_of(circuit.plant, "step") else "rk4"
+    if method not in SCHEMES:
+        raise unknown("method", method, SCHEMES)
+    return method
+
+
+def _state_keys(circuit: Circuit) -> dict[str, tuple[str, str]]:
+    keys = {state: ("plant", state) for state in circuit.plant.states}
+    if controller := circuit.parts.get("controller"):
+        keys |= {f"controller.{state}": ("controller", state) for state in controller.states}
+    return keys
+
+
+def _by_name(option: str, values: Mapping[str, Any] | None, names: list[str]) -> dict[str, Any]:
+    if not isinstance(values, Mapping | None):
+        raise InputError(f'{option} is {values!r}. Give values by name, as in {{"angle": 0.01}}.')
+    for name in values or {}:
+        if name not in names:
+            raise unknown(f"name in {option}:", name, names)
+    return {name: FINITE.per_trial(f"{option} {name}", v) for name, v in (values or {}).items()}
+
+
+def _streams(streams: Any) -> np.ndarray:
+    array = np.asarray(streams)
+    if array.ndim != 1 or array.dtype.kind not in "iu" or not array.size or array.min() < 0:
+        raise InputError("streams must hold a whole number, 0 or more, for each trial.")
+    require_memory(24.0 * array.max(), f"Stream {array.max()}", "Number the streams from 0.")
+    return array
+
+
+def _count(trials: int | None, loop: Loop, values: dict[str, Any], streams: Any) -> int:
+    """The number of trials, on which all per-trial values must agree."""
+    arrays = {**values, "streams": streams}
+    counts = {name: len(array) for name, array in arrays.items() if isinstance(array, np.ndarray)}
+    if loop.trials is not None:
+        counts["the loop's parameters"] = loop.trials
+    if trials is not None:
+        counts["trials"] = whole("trials", trials)
+    if len(set(counts.values())) > 1:
+        found = ", ".join(f"{count} from {name}" for name, count in counts.items())
+        raise InputError(f"The number of trials is unclear: {found}. Make them agree.")
+    return next(iter(counts.values()), 1)

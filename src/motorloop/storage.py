@@ -1,0 +1,55 @@
+"""Results on disk: netCDF, with what produced them in one JSON attribute."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from motorloop._version import __version__
+from motorloop.engine.parameters import plain
+from motorloop.errors import InputError
+from motorloop.files import PathLike, replacing
+
+FORMAT = 1
+_ATTRIBUTE = "motorloop"
+
+
+def stamp(kind: str, **settings: Any) -> dict[str, str]:
+    """The attributes that say what a result is and how it was made."""
+    record = {"format": FORMAT, "version": __version__, "kind": kind, **plain(settings)}
+    return {_ATTRIBUTE: json.dumps(record)}
+
+
+def provenance(result: xr.Dataset) -> dict[str, Any]:
+    """The format number, version, kind, parameters and seed that a result carries."""
+    try:
+        record = json.loads(result.attrs[_ATTRIBUTE])
+        return {**record, "format": int(record["format"]), "kind": record["kind"]}
+    except (KeyError, TypeError, ValueError):
+        raise InputError("This is not a motorloop result: it has no record of its origin.") from None
+
+
+def save(result: xr.Dataset | xr.DataArray, path: PathLike) -> None:
+    """Write a result as netCDF. An existing file is replaced only once the new one is whole."""
+    if isinstance(result, xr.DataArray):
+        result = result.to_dataset(name=result.name or "values")
+    result = result.assign_attrs(stamp("data") | result.attrs)
+    with replacing(path) as draft:
+        result.to_netcdf(draft, engine="h5netcdf")
+
+
+def load(path: PathLike) -> xr.Dataset:
+    """Read a result that `save` wrote."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    try:
+        result = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False)
+        found = provenance(result)["format"]
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(f"{path}: is damaged, or is not a motorloop result ({error})") from None
+    if found > FORMAT:
+        raise InputError(
+            f"{path}: has format {found}, and this release reads up to {FORMAT}. Upgrade motorloop."
+        )
+    return result
