@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from motorloop import storage
@@ -16,7 +17,7 @@ from motorloop.engine.accuracy import check_step
 from motorloop.engine.batch import Batch, Ensemble, split, starting_rows
 from motorloop.engine.circuit import Circuit
 from motorloop.engine.delay import in_steps
-from motorloop.engine.stepper import SCHEMES
+from motorloop.engine.schemes import SCHEMES
 from motorloop.engine.views import method_of
 from motorloop.engine.wiring import Wiring
 from motorloop.errors import InputError, MotorloopError, unknown
@@ -142,7 +143,7 @@ class Simulation:
         self.streams = None if streams is None else _streams(streams)
         self.trials = _count(trials, loop, {**self.initial, **self.history}, self.streams)
 
-        wiring = Wiring(circuit, self.record, self.method)
+        wiring = Wiring(circuit, self.record, SCHEMES[self.method])
         keys = _state_keys(circuit)
         rows = starting_rows(wiring, {keys[name]: value for name, value in self.initial.items()})
         check_step(wiring, rows, self.dt)
@@ -180,7 +181,8 @@ class Simulation:
             streams = np.arange(self.trials) if self.streams is None else self.streams
             ensemble.start(self.seed, streams)
 
-        time = np.arange(samples.start, samples.stop) / self.rate
+        time = np.arange(samples.start, samples.stop, dtype=float)
+        time /= self.rate
         signals = [] if reduce else self._allocate(self.trials, time)
         failed_at = np.empty(self.trials)
         cancelled, tally = threading.Event(), _Tally(steps * self.trials, progress)
@@ -189,7 +191,7 @@ class Simulation:
             batch = self._batches.get(trials.start) or Batch(ensemble, trials)
             if resumable:
                 self._batches[trials.start] = batch
-            out = self._allocate(batch.lanes, time) if reduce else [s[trials] for s in signals]
+            out = self._allocate(batch.count, time) if reduce else [s[trials] for s in signals]
             batch.advance(stop, out, cancelled, tally.add)
             failed_at[trials] = batch.failed_at
             if reduce is None or cancelled.is_set():
@@ -244,8 +246,8 @@ class Simulation:
             for name, signal in zip(self.record, signals, strict=True)
         }
         variables["failed_at"] = "trial", failed_at[trials], {"units": "s"}
-        numbers = np.arange(trials.start, trials.stop)
-        return xr.Dataset(variables, {"trial": numbers, "time": ("time", time, {"units": "s"})})
+        times = "time", pd.Index(time, copy=False), {"units": "s"}
+        return xr.Dataset(variables, {"trial": np.arange(trials.start, trials.stop), "time": times})
 
 
 class _Tally:

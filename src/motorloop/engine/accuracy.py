@@ -9,11 +9,10 @@ from motorloop.engine.batch import fill_table
 from motorloop.engine.delay import in_steps
 from motorloop.engine.linear import jacobians
 from motorloop.engine.parts import period_of
+from motorloop.engine.schemes import EULER
 from motorloop.engine.wiring import Wiring
 from motorloop.errors import InputError
 
-# The longest step, as a share of the loop's fastest time constant.
-MAX_STEP = {"euler": 0.1, "rk4": 0.5}
 # Euler's method feeds an oscillation. It may undo this share of the damping, or add this much
 # growth each second.
 MAX_LOST_DAMPING, MAX_GROWTH = 0.1, 1e-4
@@ -35,7 +34,7 @@ def check_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> None:
                 )
     longest, reason = _longest_step(wiring, rows, dt)
     if dt > longest:
-        other = ', or method="rk4"' if wiring.method == "euler" else ""
+        other = ', or method="rk4"' if wiring.scheme is EULER else ""
         power = 10 ** np.floor(np.log10(longest))
         raise InputError(
             f"The step dt = {dt:g} s is too large for this loop: {reason}. "
@@ -49,7 +48,7 @@ def _longest_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> tuple[f
     varying = [value for value in rows.values() if isinstance(value, np.ndarray)]
     extremes = np.unique([0, *map(np.argmin, varying), *map(np.argmax, varying)])
     trials = np.repeat(extremes, len(_PROBES))
-    table = fill_table(wiring, rows, trials, len(trials))
+    table = fill_table(wiring, rows, trials)
     directions = np.sin(np.outer(np.arange(1, states + 1), np.arange(1, len(_PROBES) + 1) ** 2))
     table[wiring.layout.rows("state")] += np.tile(directions * _PROBES, len(extremes))
     try:
@@ -59,8 +58,8 @@ def _longest_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> tuple[f
     matrices = np.nan_to_num(np.stack([own, own + gain @ sensor]), posinf=0, neginf=0)
     free, closed = np.linalg.eigvals(matrices)
     fastest = max(abs(free).max(), abs(closed).max(), 1e-12)
-    limits = [(MAX_STEP[wiring.method] / fastest, f"it has a time constant of {1 / fastest:.3g} s")]
-    if wiring.method == "euler" and free.imag.any():
+    limits = [(wiring.scheme.longest_step / fastest, f"it has a time constant of {1 / fastest:.3g} s")]
+    if wiring.scheme is EULER and free.imag.any():
         modes = free[free.imag != 0]
         allowed = np.maximum(MAX_LOST_DAMPING * abs(modes.real), MAX_GROWTH)
         reason = "Euler's method would amplify a lightly damped oscillation"

@@ -10,10 +10,10 @@ import numpy as np
 
 from motorloop.engine.compiler import compile_stepper
 from motorloop.engine.delay import in_steps, interpolation, ring_length
-from motorloop.engine.random import seed_generators
-from motorloop.engine.stepper import SCHEMES, block_steps
-from motorloop.engine.wiring import TAPS, Wiring
+from motorloop.engine.random import block_steps, seed_generators
+from motorloop.engine.wiring import Wiring
 
+_FEW = 5  # so few trials are quicker one at a time
 _VECTOR = 8  # batches are cut at multiples of this, so that no vector is part empty
 _SLICE_SECONDS = 0.05  # a kernel returns to Python about this often, for progress and Ctrl-C
 
@@ -25,9 +25,9 @@ def starting_rows(wiring: Wiring, initial: Mapping[tuple[str, str], Any]) -> dic
     return rows | {layout.row(wiring.state_block(key[0]), key): v for key, v in initial.items()}
 
 
-def fill_table(wiring: Wiring, rows: Mapping[int, Any], trials: Any, count: int) -> np.ndarray:
-    """A table for the `count` trials that the index `trials` picks."""
-    table = np.zeros((wiring.layout.height, count))
+def fill_table(wiring: Wiring, rows: Mapping[int, Any], trials: np.ndarray) -> np.ndarray:
+    """A table for the trials with these numbers."""
+    table = np.zeros((wiring.layout.height, len(trials)))
     for row, value in rows.items():
         table[row] = value[trials] if isinstance(value, np.ndarray) else value
     return table
@@ -36,9 +36,7 @@ def fill_table(wiring: Wiring, rows: Mapping[int, Any], trials: Any, count: int)
 def split(trials: int, threads: int) -> list[slice]:
     """Batches of nearly equal size, as many for each thread."""
     count = threads * math.ceil(trials / Batch.MAX_LANES / threads)
-    size = math.ceil(trials / count)
-    if size > _VECTOR:
-        size = _VECTOR * math.ceil(size / _VECTOR)
+    size = _VECTOR * math.ceil(trials / count / _VECTOR) if trials > _FEW else 1
     return [slice(first, min(first + size, trials)) for first in range(0, trials, size)]
 
 
@@ -56,8 +54,8 @@ class Ensemble:
     ) -> None:
         self.wiring, self.dt, self.stride = wiring, dt, stride
         self.delays = [in_steps(delays[name], dt) for name in wiring.sensed]
-        self.ring_length = ring_length(max(map(np.max, self.delays), default=0), TAPS[wiring.method])
-        self.channels = len(SCHEMES[wiring.method][0]) * len(self.delays)
+        self.ring_length = ring_length(max(map(np.max, self.delays), default=0), wiring.scheme.taps)
+        self.channels = wiring.scheme.stages * len(self.delays)
         at = wiring.layout.firsts
         self.rows = {**rows, at.failed_at: math.inf}
         for index, name in enumerate(wiring.sensed):
@@ -70,7 +68,7 @@ class Ensemble:
 
     def start(self, seed: int, streams: np.ndarray) -> None:
         """Seed the trials and compile the stepper."""
-        self.width = 1 if len(streams) == 1 else Batch.MAX_LANES
+        self.width = 1 if len(streams) <= _FEW else Batch.MAX_LANES
         self.generators = seed_generators(seed, self.wiring.layout.sizes.normal, streams)
         out = [np.empty((1, 0))] * self.wiring.layout.sizes.output
         example = Batch(self, slice(0, 1)).arguments(out, 0, 0)
@@ -91,23 +89,25 @@ class Batch:
     MAX_LANES = 64
 
     def __init__(self, ensemble: Ensemble, trials: slice) -> None:
-        wiring, lanes = ensemble.wiring, trials.stop - trials.start
-        self.ensemble, self.lanes, self.step = ensemble, lanes, 0
-        self.table = fill_table(wiring, ensemble.rows, trials, lanes)
+        wiring, rows = ensemble.wiring, ensemble.wiring.layout.rows
+        self.ensemble, self.count, self.step = ensemble, trials.stop - trials.start, 0
+        # Copies of the last trial fill up the last vector, which is quicker than leaving it short.
+        lanes = min(_VECTOR * math.ceil(self.count / _VECTOR), ensemble.width)
+        picked = np.minimum(trials.start + np.arange(lanes), trials.stop - 1)
+        self.table = fill_table(wiring, ensemble.rows, picked)
         delays = np.empty((len(ensemble.delays), lanes))
         for signal, delay in enumerate(ensemble.delays):
-            delays[signal] = delay[trials] if delay.ndim else delay
-        self.lags, weights = interpolation(delays, TAPS[wiring.method])
-        self.table[wiring.layout.rows("weight")] = weights.swapaxes(0, 1).reshape(-1, lanes)
-        self.ring = _aligned(ensemble.ring_length, ensemble.channels, lanes)
-        self.generators = _aligned(len(ensemble.generators), 4, lanes).view(np.uint64)
-        self.generators[:] = ensemble.generators[..., trials]
+            delays[signal] = delay[picked] if delay.ndim else delay
+        self.table[rows("lag")], weights = interpolation(delays, wiring.scheme.taps)
+        self.table[rows("weight")] = weights.swapaxes(0, 1).reshape(-1, lanes)
+        self.ring = _aligned(ensemble.ring_length, ensemble.channels * lanes)
+        self.generators = np.ascontiguousarray(ensemble.generators[..., picked])
         self.normals = _aligned(len(self.generators), block_steps(ensemble.width) * lanes)
 
     @property
     def failed_at(self) -> np.ndarray:
         """The time of each trial's failure, or NaN."""
-        times = self.table[self.ensemble.wiring.layout.firsts.failed_at]
+        times = self.table[self.ensemble.wiring.layout.firsts.failed_at, : self.count]
         return np.where(np.isinf(times), np.nan, times)
 
     @property
@@ -115,12 +115,12 @@ class Batch:
         """How many trials have a state that is infinite or NaN."""
         rows = self.ensemble.wiring.layout.rows
         states = np.concatenate([self.table[rows("state")], self.table[rows("stepped")]])
-        return int((~np.isfinite(states)).any(axis=0).sum())
+        return int((~np.isfinite(states[:, : self.count])).any(axis=0).sum())
 
     def arguments(self, out: list[np.ndarray], first_sample: int, stop: int) -> tuple:
         """The stepper's arguments for a run from the current step to `stop`."""
         ensemble = self.ensemble
-        memory = self.table, self.ring, self.lags, self.generators, self.normals
+        memory = self.table, self.ring, self.generators, self.normals
         outputs = tuple(out) or (np.empty((0, 0)),)  # Numba cannot index an empty tuple
         sampling = first_sample, ensemble.samples_before(self.step), ensemble.stride
         tables = tuple(ensemble.wiring.tables)
@@ -135,19 +135,20 @@ class Batch:
     ) -> None:
         """Run to step `stop`, filling `out`: for each recorded signal, (trial, sample)."""
         ensemble = self.ensemble
-        first_sample, steps = ensemble.samples_before(self.step), max(4096 // self.lanes, 1)
+        first_sample, steps = ensemble.samples_before(self.step), 4096 // self.count
         while self.step < stop and not cancelled.is_set():
+            end = stop
             if np.isnan(self.failed_at).any():
                 end, began = min(self.step + steps, stop), time.perf_counter()
                 ensemble.stepper(*self.arguments(out, first_sample, end))
                 spare = _SLICE_SECONDS / max(time.perf_counter() - began, 1e-9)
                 steps = math.ceil(steps * min(spare, 16))
-            else:
-                end = stop
-                for signal in out:
-                    signal[:, ensemble.samples_before(self.step) - first_sample :] = np.nan
-            report((end - self.step) * self.lanes)
+            report((end - self.step) * self.count)
             self.step = end
+        for trial in np.flatnonzero((failed_at := self.failed_at) >= 0):
+            last = ensemble.samples_before(round(failed_at[trial] / ensemble.dt) + 1)
+            for signal in out:
+                signal[trial, max(last - first_sample, 0) :] = np.nan
 
 
 def _aligned(*shape: int) -> np.ndarray:

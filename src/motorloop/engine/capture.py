@@ -87,7 +87,7 @@ def copy_for_numba(function: FunctionType, suffix: str) -> Any:
 
     def copy(original: FunctionType) -> Any:
         code = original.__code__
-        scope = {"__name__": original.__module__ or "parts"}
+        scope = {"__name__": __name__}  # a cached kernel imports this module when it is loaded
         cells = {name: CellType() for name in code.co_freevars}
         new = FunctionType(code, scope, None, original.__defaults__, tuple(cells.values()))
         new.__qualname__ += f"_{suffix}"

@@ -33,7 +33,7 @@ def compile_stepper(wiring: Wiring, width: int, delays_differ: bool, example: tu
             _refuse_own_randomness(wiring)
             scope = _scope(wiring, floats, lambda method: capture.copy_for_numba(method, key))
             phases = {name: inline(scope[name]) for name in PHASES}
-            advance = build_stepper(phases, wiring.layout, wiring.method, width, delays_differ)
+            advance = build_stepper(phases, wiring.layout, wiring.scheme, width, delays_differ)
             stepper = kernel(advance, key)
             try:
                 stepper.compile(tuple(map(numba.typeof, example)))
@@ -54,12 +54,12 @@ def interpret(wiring: Wiring) -> dict[str, Any]:
 def _key(wiring: Wiring) -> str:
     views = [(list(v.fields), v.fingerprints) for view in wiring.views for v in view.walk()]
     tables = [(table.dtype, table.ndim) for table in wiring.tables]
-    return digest(wiring.source, wiring.method, wiring.layout.sizes, views, tables)
+    return digest(wiring.source, wiring.scheme, wiring.layout.sizes, views, tables)
 
 
 def _scope(wiring: Wiring, as_floats: Any, convert: Callable[[FunctionType], Any]) -> dict[str, Any]:
     """Run the wiring's source. Nothing in it comes from users but identifiers and reprs."""
-    scope: dict[str, Any] = {"__name__": "wiring", "floats": as_floats, "sqrt": math.sqrt}
+    scope: dict[str, Any] = {"__name__": __name__, "floats": as_floats, "sqrt": math.sqrt}
     scope |= {block.upper(): row for block, row in wiring.layout.firsts._asdict().items()}
     for view in wiring.views:
         scope |= {f"{inner.name}_view": inner.tuple_class(convert) for inner in view.walk()}

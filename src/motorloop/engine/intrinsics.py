@@ -13,21 +13,22 @@ from numba.np.arrayobj import make_array, populate_array
 
 
 @cache
-def stack_array(rows: int, columns: int) -> Any:
-    """A compiled function that returns an uninitialised array on its caller's stack.
+def stack_array(rows: int, columns: int, dtype: str = "float64") -> Any:
+    """A compiled function that returns an uninitialised 64-bit array on its caller's stack.
 
     LLVM knows such an array's shape and that nothing else overlaps it. So it vectorises loops over
     the columns without checks, and keeps a single column in registers.
     """
-    array_type = types.Array(types.float64, 2, "C")
+    array_type = types.Array(getattr(types, dtype), 2, "C")
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        memory = cgutils.alloca_once(builder, ir.ArrayType(ir.DoubleType(), rows * columns))
+        item = context.get_data_type(array_type.dtype)
+        memory = cgutils.alloca_once(builder, ir.ArrayType(item, rows * columns))
         memory.align = 64
         array = make_array(array_type)(context, builder)
         populate_array(
             array,
-            data=builder.bitcast(memory, ir.DoubleType().as_pointer()),
+            data=builder.bitcast(memory, item.as_pointer()),
             shape=[cgutils.intp_t(rows), cgutils.intp_t(columns)],
             strides=[cgutils.intp_t(8 * columns), cgutils.intp_t(8)],
             itemsize=8,

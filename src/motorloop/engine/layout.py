@@ -20,6 +20,7 @@ class Rows(NamedTuple):
     normal: int
     sent: int  # sensed signals, as they enter the delay line
     history: int  # what the delay line holds before time 0; NaN for the initial value
+    lag: int
     weight: int
     delayed: int
     output: int
@@ -50,7 +51,7 @@ class Layout:
         """Add the rows that only the stepper uses, and fix where each block begins."""
         size = {block: len(keys) for block, keys in self.blocks.items()}
         size |= dict.fromkeys(("start", "slope"), size["state"])
-        size |= {"history": size["sent"], "weight": taps * size["sent"]}
+        size |= {"history": size["sent"], "lag": size["sent"], "weight": taps * size["sent"]}
         size |= {"previous": size["output"], "failed_at": 1}
         self.sizes = Rows(**size)
         *firsts, self.height = accumulate(self.sizes, initial=0)

@@ -1,24 +1,24 @@
 """Normal random numbers, with a stream of its own for each source in each trial.
 
 The bits are SFC64's, as in NumPy. The Box–Muller transform has no branches and no tables, and with
-a logarithm and a sine of our own it runs in vector lanes.
+a logarithm and a sine of our own it runs in vector lanes. It works in single precision: a draw is
+good to seven digits, and the tails reach 7.4 standard deviations.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from numpy import uint64
+from numpy import float32, float64, int32, uint64
 
 from motorloop.engine.jit import inline
 
-_ONE = np.float64(1).view(uint64)
-_ROOT_HALF = np.sqrt(0.5).view(uint64)
-_TWO_TO_52 = np.float64(2**52).view(uint64)
-_MANTISSA = uint64(2**52 - 1)
-# Taylor series, highest power first. Both are within 1e-13 on the ranges used below.
-_ATANH = tuple(1 / (2 * k + 1) for k in reversed(range(8)))
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(7)))
+_ONE, _TWO, _HALF_PI, _LOG_TWO = float32([1, 2, math.pi / 2, math.log(2)])
+_ONE_BITS, _ROOT_HALF_BITS = float32([1, math.sqrt(0.5)]).view(int32)
+_DOUBLE_ONE_BITS = float64(1).view(uint64)
+# Taylor series, highest power first. Both are within 1e-8 on the ranges used below.
+_ATANH = tuple(float32(1 / (2 * k + 1)) for k in reversed(range(5)))
+_SINE = tuple(float32((-1) ** k / math.factorial(2 * k + 1)) for k in reversed(range(5)))
 
 
 def seed_generators(seed: int, sources: int, streams: np.ndarray) -> np.ndarray:
@@ -30,21 +30,30 @@ def seed_generators(seed: int, sources: int, streams: np.ndarray) -> np.ndarray:
     return states
 
 
+def block_steps(width: int) -> int:
+    """How many steps of noise are drawn at a time: enough to vectorise, and to stay in cache."""
+    return 256 if width == 1 else 16
+
+
 @inline
-def draw_block(generators: Any, source: int, normals: Any, steps: int, lanes: int) -> None:
-    """Draw a source's normals for an even number of steps. `place` tells where each one is."""
-    for step in range(steps):
-        first = place(step, steps, lanes)
+def draw_block(generators: Any, words: Any, normals: Any, lanes: int) -> None:
+    """Draw a source's normals for an even number of steps. `place` tells where each one is.
+
+    `words` is room on the stack for the generators' state.
+    """
+    pairs = len(normals) // 2
+    for word in range(4):
         for lane in range(lanes):
-            bits = _next_bits(generators, source, lane)
-            normals[source, uint64(first + lane)] = uint64(bits).view(np.float64)
-    half = steps // 2 * lanes
-    for even in range(half):
-        odd = uint64(half + even)
-        normals[source, even], normals[source, odd] = normal_pair(
-            np.float64(normals[source, even]).view(uint64),
-            np.float64(normals[source, odd]).view(uint64),
-        )
+            words[word, lane] = generators[word, lane]
+    for row in range(pairs // lanes):
+        for lane in range(lanes):
+            normals[uint64(row * lanes + lane)] = uint64(_next_bits(words, lane)).view(float64)
+    for word in range(4):
+        for lane in range(lanes):
+            generators[word, lane] = words[word, lane]
+    for pair in range(pairs):
+        bits = float64(normals[pair]).view(uint64)
+        normals[pair], normals[uint64(pairs + pair)] = normal_pair(bits)
 
 
 @inline
@@ -54,46 +63,41 @@ def place(step: int, steps: int, lanes: int) -> int:
 
 
 @inline
-def normal_pair(radial: uint64, angular: uint64) -> tuple[float, float]:
-    """Two independent standard normals from two words of random bits."""
-    radius = math.sqrt(-2 * _log(2 - _from_one_to_two(radial)))
-    angle = (_from_one_to_two(angular) - 1.5) * (math.pi / 2)
+def normal_pair(bits: Any) -> tuple[float, float]:
+    """Two independent standard normals: 40 bits give the radius, and 24 the direction."""
+    uniform = 2 - uint64((bits >> uint64(24) << uint64(12)) | _DOUBLE_ONE_BITS).view(float64)
+    radius = math.sqrt(-_TWO * _log(float32(uniform)))
+    angle = float32(int32((int32(bits) & (2**22 - 1)) * 2 + 1 - 2**22)) * float32(2**-23) * _HALF_PI
     sine = angle * _polynomial(_SINE, angle * angle)
-    cosine = math.sqrt(1 - sine * sine)
-    # The angle covers a quarter of the circle. Two spare bits choose which quarter.
-    x, y = radius * (-cosine if angular & uint64(1) else cosine), radius * sine
-    return (y, x) if angular & uint64(2) else (x, y)
+    cosine = math.sqrt(_ONE - sine * sine)
+    # The angle covers a quarter of the circle. Two more bits choose which quarter.
+    x, y = radius * (-cosine if int32(bits) & 2**22 else cosine), radius * sine
+    return (y, x) if int32(bits) & 2**23 else (x, y)
 
 
 @inline
-def _next_bits(generators: Any, source: int, lane: int) -> uint64:
-    a, b = generators[source, 0, lane], generators[source, 1, lane]
-    c, counter = generators[source, 2, lane], generators[source, 3, lane]
+def _next_bits(words: Any, lane: int) -> uint64:
+    a, b, c, counter = words[0, lane], words[1, lane], words[2, lane], words[3, lane]
     bits = a + b + counter
-    generators[source, 0, lane] = b ^ (b >> uint64(11))
-    generators[source, 1, lane] = c + (c << uint64(3))
-    generators[source, 2, lane] = ((c << uint64(24)) | (c >> uint64(40))) + bits
-    generators[source, 3, lane] = counter + uint64(1)
+    words[0, lane] = b ^ (b >> uint64(11))
+    words[1, lane] = c + (c << uint64(3))
+    words[2, lane] = ((c << uint64(24)) | (c >> uint64(40))) + bits
+    words[3, lane] = counter + uint64(1)
     return bits
 
 
 @inline
-def _from_one_to_two(bits: uint64) -> Any:
-    return uint64((bits >> uint64(12)) | _ONE).view(np.float64)
-
-
-@inline
-def _log(x: float) -> Any:
+def _log(x: float32) -> Any:
     """log x = exponent·log 2 + 2 atanh((m − 1)/(m + 1)), with the mantissa m from √½ to √2."""
-    bits = np.float64(x).view(uint64) + (_ONE - _ROOT_HALF)
-    exponent = uint64((bits >> uint64(52)) | _TWO_TO_52).view(np.float64) - (2.0**52 + 1023)
-    mantissa = uint64((bits & _MANTISSA) + _ROOT_HALF).view(np.float64)
-    ratio = (mantissa - 1) / (mantissa + 1)
-    return exponent * math.log(2) + 2 * ratio * _polynomial(_ATANH, ratio * ratio)
+    bits = int32(float32(x).view(int32) + (_ONE_BITS - _ROOT_HALF_BITS))
+    exponent = float32(int32((bits >> 23) - 127))
+    mantissa = int32((bits & (2**23 - 1)) + _ROOT_HALF_BITS).view(float32)
+    ratio = (mantissa - _ONE) / (mantissa + _ONE)
+    return exponent * _LOG_TWO + _TWO * ratio * _polynomial(_ATANH, ratio * ratio)
 
 
 @inline
-def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
+def _polynomial(coefficients: tuple[float32, ...], x: float32) -> float32:
     total = coefficients[0]
     for coefficient in coefficients[1:]:
         total = total * x + coefficient

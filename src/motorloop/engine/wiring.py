@@ -19,18 +19,18 @@ import numpy as np
 from motorloop.engine.circuit import CLOCK_SIGNALS, Circuit
 from motorloop.engine.layout import Layout
 from motorloop.engine.parts import period_of
+from motorloop.engine.schemes import Scheme
 from motorloop.engine.views import View, method_of
 from motorloop.errors import InputError
 
 PHASES = ("prepare", "sense", "decide", "observe", "check", "differentiate", "leap")
-TAPS = {"euler": 2, "rk4": 4}  # linear and cubic interpolation of the delay
 
 
 class Wiring:
     """The source code of a circuit's phases, and the numbers that it reads."""
 
-    def __init__(self, circuit: Circuit, record: Sequence[str], method: str) -> None:
-        self.circuit, self.method = circuit, method
+    def __init__(self, circuit: Circuit, record: Sequence[str], scheme: Scheme) -> None:
+        self.circuit, self.scheme = circuit, scheme
         self.layout = Layout()
         self.calls: dict[str, dict[str, int]] = {role: {} for role in circuit.parts}
         self.values: dict[Any, Any] = {}
@@ -39,7 +39,7 @@ class Wiring:
         self.clocked = [
             role
             for role, part in circuit.parts.items()
-            if period_of(part) is not None or (method == "rk4" and circuit.is_white(role))
+            if period_of(part) is not None or (scheme.stages > 1 and circuit.is_white(role))
         ]
         self.phases = {name: _Phase(self) for name in PHASES}
         self._connect(record)
@@ -50,7 +50,7 @@ class Wiring:
             view.name: view.source(self.layout, self.values, self.tables) for view in self.views
         }
         self.source = "\n".join(phase.source(name) for name, phase in self.phases.items())
-        self.layout.close(TAPS[method])
+        self.layout.close(scheme.taps)
 
     @property
     def sensed(self) -> list[Any]:

@@ -47,6 +47,7 @@ class InvertedPendulum(Plant):
         """Gravity's toppling torque per radian. Gains are often given as multiples of it."""
         return self.mass * self.gravity * self.height
 
+    # Dividing by I beforehand shortens the chain of operations that each step must wait for.
     @property
     def _mobility(self) -> float:
         return 1 / self.inertia
@@ -54,11 +55,9 @@ class InvertedPendulum(Plant):
     def derivative(
         self, angle: float, velocity: float, torque: float, push: float
     ) -> tuple[float, float]:
-        if self.sine:
-            toppling = self.mgh * np.sin(angle) - self.stiffness * angle
-        else:
-            toppling = (self.mgh - self.stiffness) * angle
-        return velocity, (torque + push - self.damping * velocity + toppling) * self._mobility
+        toppling = self.mgh * self._mobility * (np.sin(angle) if self.sine else angle)
+        driving = self._mobility * (torque + push) - self.stiffness * self._mobility * angle
+        return velocity, driving + toppling - self.damping * self._mobility * velocity
 
     def cop(self, angle: float, velocity: float, torque: float) -> float:
         """The centre of pressure, forwards of the ankle: the ankle's torque over the weight."""
