@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         stability,
         studies,
     )
+    from motorloop.approximation import approximate_delay
     from motorloop.engine.parameters import Limit, NonNegative, Positive
     from motorloop.engine.parts import Controller, Plant, Source
     from motorloop.loop import Loop
@@ -41,6 +42,7 @@ __all__ = [
     "Source",
     "__version__",
     "analysis",
+    "approximate_delay",
     "controllers",
     "inputs",
     "learn",
@@ -59,6 +61,7 @@ __all__ = [
 
 # Names load on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
+    "approximation": ("approximate_delay",),
     "engine.parameters": ("Limit", "NonNegative", "Positive"),
     "engine.parts": ("Controller", "Plant", "Source"),
     "loop": ("Loop",),

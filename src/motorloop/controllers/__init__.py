@@ -1,6 +1,6 @@
 """Control laws."""
 
-from motorloop.controllers.gain_table import GainTable
+from motorloop.controllers.gain_table import GainTable, gain_map
 from motorloop.controllers.pd import PD, GainController, Intermittent, Threshold
 
-__all__ = ["PD", "GainController", "GainTable", "Intermittent", "Threshold"]
+__all__ = ["PD", "GainController", "GainTable", "Intermittent", "Threshold", "gain_map"]

@@ -69,7 +69,7 @@ class GainTable(GainController):
     def _per_velocity(self) -> float:
         return (len(self.velocities) - 1) / (self.velocities[-1] - self.velocities[0])
 
-    def cell(self, angle: float, velocity: float) -> tuple[int, int]:
+    def _cell(self, angle: float, velocity: float) -> tuple[int, int]:
         """The grid point whose gains apply."""
         return (
             nearest(angle, self.angles[0], self._per_angle, len(self.angles)),
@@ -77,5 +77,16 @@ class GainTable(GainController):
         )
 
     def gains(self, angle: float, velocity: float) -> tuple[float, float]:
-        cell = self.cell(angle, velocity)
+        cell = self._cell(angle, velocity)
         return self.p[cell], self.d[cell]
+
+
+def gain_map(
+    controller: GainController, angles: np.ndarray, velocities: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Any gain controller's P and D, each over (angles, velocities)."""
+    if isinstance(controller, GainTable) and all(
+        map(np.array_equal, (angles, velocities), (controller.angles, controller.velocities))
+    ):
+        return np.asarray(controller.p), np.asarray(controller.d)
+    return np.vectorize(controller.gains, otypes="dd")(angles[:, np.newaxis], velocities)

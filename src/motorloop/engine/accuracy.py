@@ -25,6 +25,7 @@ _PROBES = np.geomspace(1e-4, 3e-2, 6)
 def check_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> None:
     """Raise an `InputError` if `dt` misses a clock's ticks or is too long for the dynamics."""
     for part in wiring.circuit.parts.values():
+        part.check_step(dt)
         if (period := period_of(part)) is not None:
             steps = in_steps(period, dt)
             if ((steps < 1) | (steps % 1 != 0)).any():

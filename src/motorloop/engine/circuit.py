@@ -10,7 +10,7 @@ from motorloop.errors import InputError, unknown
 
 CLOCK_SIGNALS = ("time", "step_time", "dt")
 _SOURCE_SIGNALS = ("normal", "white", "signal")
-_RULES = ("derivative", "step", "failed", "command", "value")
+_RULES = ("derivative", "step", "failed", "command", "value", "check_step")
 
 
 class Circuit:

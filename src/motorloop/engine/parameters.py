@@ -1,6 +1,7 @@
 """Frozen, validated records of parameters, each of which has a dotted path."""
 
 import dataclasses
+import hashlib
 import math
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -15,6 +16,8 @@ from motorloop.errors import InputError, unknown
 Positive = Annotated[float, POSITIVE]
 NonNegative = Annotated[float, NON_NEGATIVE]
 Limit = Annotated[float, LIMIT]
+
+_MAX_LISTED = 1000  # a larger table is described by its hash
 
 
 class Table(np.ndarray):
@@ -86,6 +89,8 @@ def plain(value: Any) -> Any:
         return {name: plain(child) for name, child in value.items()}
     if isinstance(value, tuple | list):
         return [plain(child) for child in value]
+    if isinstance(value, Table) and value.size > _MAX_LISTED:
+        return {"shape": value.shape, "sha256": hashlib.sha256(value.tobytes()).hexdigest()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return value if value is None or isinstance(value, int | float | str) else repr(value)

@@ -36,6 +36,9 @@ class Part(Parameters):
                     'such as ("angle",).'
                 )
 
+    def check_step(self, dt: float) -> None:
+        """Raise an `InputError` if this part's own step rule cannot take steps of `dt`."""
+
 
 class Plant(Part):
     """A body. It may define `failed`, which ends a trial when it returns True."""

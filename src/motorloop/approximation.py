@@ -1,0 +1,167 @@
+"""The delay as an ordinary differential equation, for a body with one degree of freedom.
+
+To first order in the delay Δ, θ(t − Δ) = θ − Δθ' and θ'(t − Δ) = θ' − Δθ''. Under gains P and D a
+pendulum then obeys (I − DΔ)θ'' + (b + D − PΔ)θ' + (k + P − mgh)θ = σξ.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from motorloop.controllers import GainController
+from motorloop.engine.batch import fill_table, starting_rows
+from motorloop.engine.circuit import Circuit
+from motorloop.engine.linear import evaluate
+from motorloop.engine.parameters import NonNegative
+from motorloop.engine.parts import Plant
+from motorloop.engine.schemes import EULER
+from motorloop.engine.views import method_of
+from motorloop.engine.wiring import Wiring
+from motorloop.errors import InputError
+from motorloop.inputs import Push
+from motorloop.loop import Loop
+from motorloop.plants import InvertedPendulum
+
+_NUDGE = 1e-4  # for the slopes at the origin
+
+
+class SecondOrder:
+    """A loop's body as θ'' = toppling·θ − friction·θ' + residual(θ, θ') + mobility·command."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.plant = plant = loop.plant
+        if loop.replace(controller=None, inputs=None).trials is not None:
+            raise InputError("This needs one body, delay and noise, not values for each trial.")
+        is_fit = tuple(plant.states) == ("angle", "velocity") and len(plant.commands) == 1
+        if not (is_fit and method_of(plant, "derivative")):
+            raise InputError(
+                f'{type(plant).__name__} must have the states ("angle", "velocity"), a '
+                "`derivative` and one command, for its delay to be approximated."
+            )
+        self.angle_delay, self.velocity_delay = map(loop.delay_of, plant.states)
+        angles, velocities = _NUDGE * np.array([[1, -1, 0, 0], [0, 0, 1, -1]])
+        ahead, behind, faster, slower = self.acceleration(angles, velocities)
+        self.toppling = (ahead - behind) / (2 * _NUDGE)
+        self.friction = (slower - faster) / (2 * _NUDGE)
+        self.mobility = self.response(plant.commands[0])
+
+    def acceleration(
+        self, angles: np.ndarray, velocities: np.ndarray, push: Push | None = None
+    ) -> np.ndarray:
+        """θ'' at some states, with no command."""
+        wiring = Wiring(Circuit(self.plant, None, [push] if push else []), [], EULER)
+        states = {("plant", "angle"): angles, ("plant", "velocity"): velocities}
+        table = fill_table(wiring, starting_rows(wiring, states), np.arange(len(angles)))
+        evaluate(wiring, "prepare", table, dt=1.0)
+        evaluate(wiring, "differentiate", table, dt=1.0)
+        speeds, accelerations = table[wiring.layout.rows("rate")]
+        if not (np.allclose(speeds, velocities) and np.isfinite(accelerations).all()):
+            raise InputError(
+                f"{type(self.plant).__name__}.derivative must return the velocity, then a finite "
+                "acceleration."
+            )
+        return accelerations
+
+    def response(self, name: str) -> float:
+        """θ'' for each unit of an input. It must be the same in all states, for all sizes."""
+        angles, velocities, sizes = np.array([[0, 0, 0.03], [0, 0, 0.02], [1, 100, -10]])
+        pushed = self.acceleration(angles, velocities, Push(sizes, on=name))
+        responses = (pushed - self.acceleration(angles, velocities)) / sizes
+        if not np.allclose(responses, responses[0], rtol=1e-6, atol=0):
+            raise InputError(
+                f"{type(self.plant).__name__} must accelerate in fixed proportion to {name!r}, "
+                "for its delay to be approximated."
+            )
+        return responses[0]
+
+    def residual(self, angles: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        """The part of θ'' that is not linear."""
+        linear = self.toppling * angles - self.friction * velocities
+        return self.acceleration(angles, velocities) - linear
+
+    def inertia_share(self, d: Any) -> Any:
+        """(I − DΔ)/I, which must be above 0."""
+        check_inertia(1 / self.mobility if self.mobility else np.inf, d, self.velocity_delay)
+        return 1 - self.mobility * d * self.velocity_delay
+
+    def coefficients(self, p: Any, d: Any) -> tuple[Any, Any]:
+        """The stiffness and damping in θ'' + damping·θ' + stiffness·θ = 0, under gains P and D."""
+        share = self.inertia_share(d)
+        damping = self.friction + self.mobility * (d - p * self.angle_delay)
+        return (self.mobility * p - self.toppling) / share, damping / share
+
+
+def check_inertia(inertia: Any, d: Any, delay: Any) -> None:
+    """Refuse gains under which the approximation has no inertia left."""
+    inertia, d, delay = (array.ravel() for array in np.broadcast_arrays(inertia, d, delay))
+    worst = np.argmax(used := d * delay / inertia)
+    if used[worst] > 1 - 1e-9:
+        inertia, d, delay = inertia[worst], d[worst], delay[worst]
+        raise InputError(
+            f"I − DΔ must be above 0 for the delay to be approximated, but inertia I = {inertia:g}, "
+            f"gain D = {d:g} and delay Δ = {delay:g} s give {inertia - d * delay:.3g}. "
+            f"Keep D below {inertia / delay:.4g}, or shorten the delay."
+        )
+
+
+class ApproximatedPendulum(Plant):
+    """A pendulum together with its controller, whose gains follow the present state."""
+
+    body: InvertedPendulum
+    controller: GainController
+    delay: NonNegative
+
+    states = ("angle", "velocity")
+    inputs = ("push",)
+    outputs = ("torque", "cop")
+    units = InvertedPendulum.units
+
+    def check(self) -> None:
+        check_inertia(self.body.inertia, self._largest("d"), self.delay)
+
+    def check_step(self, dt: float) -> None:
+        body, p, d = self.body, self._largest("p"), self._largest("d")
+        inertia = body.inertia - d * self.delay
+        stiffness = abs(body.stiffness - body.mgh) + abs(p)
+        damping = body.damping + abs(d) + abs(p) * self.delay
+        longest = 0.25 / np.max(damping / inertia + np.sqrt(stiffness / inertia))
+        if dt > longest:
+            raise InputError(f"The step dt = {dt:g} s is too large. Keep it below {longest:.2g} s.")
+
+    def _largest(self, gain: str) -> Any:
+        values = getattr(self.controller, gain, 0.0)
+        return np.max(np.asarray(values)) if np.ndim(values) > 1 else values
+
+    def _acceleration(self, angle: float, velocity: float, push: float, p: float, d: float) -> float:
+        torque = -p * (angle - self.delay * velocity) - d * velocity
+        share = 1 - d * self.delay / self.body.inertia
+        return self.body.derivative(angle, velocity, torque, push)[1] / share
+
+    def step(self, angle: float, velocity: float, push: float, dt: float) -> tuple[float, float]:
+        """The midpoint rule, with the gains held for the step."""
+        p, d = self.controller.gains(angle, velocity)
+        midway = velocity + dt / 2 * self._acceleration(angle, velocity, push, p, d)
+        acceleration = self._acceleration(angle + dt / 2 * velocity, midway, push, p, d)
+        return angle + dt * midway, velocity + dt * acceleration
+
+    def torque(self, angle: float, velocity: float) -> float:
+        p, d = self.controller.gains(angle, velocity)
+        acceleration = self._acceleration(angle, velocity, 0.0, p, d)
+        return -p * (angle - self.delay * velocity) - d * (velocity - self.delay * acceleration)
+
+    def cop(self, angle: float, velocity: float, torque: float) -> float:
+        return self.body.cop(angle, velocity, torque)
+
+    def failed(self, angle: float) -> bool:
+        return self.body.failed(angle)
+
+
+def approximate_delay(loop: Loop) -> Loop:
+    """A stance loop with its delay replaced by the first-order approximation."""
+    body, controller = loop.plant, loop.controller
+    if not (isinstance(body, InvertedPendulum) and isinstance(controller, GainController)):
+        raise InputError("The approximation needs an InvertedPendulum and a gain controller.")
+    if not np.array_equal(delay := loop.delay_of("angle"), loop.delay_of("velocity")):
+        raise InputError("The approximation needs the same delay for angle and velocity.")
+    plant = ApproximatedPendulum(body, controller, delay)
+    return Loop(plant, noise=loop.noise, inputs=loop.inputs)

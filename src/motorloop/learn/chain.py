@@ -1,0 +1,109 @@
+"""The decision process under a fixed controller, as a plant that can be simulated."""
+
+import numpy as np
+
+from motorloop.approximation import SecondOrder
+from motorloop.checks import POSITIVE, require_memory
+from motorloop.controllers import GainController, GainTable, gain_map
+from motorloop.engine.parameters import Positive
+from motorloop.engine.parts import Plant
+from motorloop.errors import InputError
+from motorloop.learn.problem import Grid
+from motorloop.learn.transitions import Kernel, keeps_moments, motion, tabulate_weights
+from motorloop.loop import Loop
+from motorloop.noise import Held
+
+_NEVER = 40.0  # a threshold that no normal draw reaches
+
+
+class MarkovChain(Plant):
+    """Hops between grid points. The number of thresholds below a normal draw says how far."""
+
+    grid: Grid
+    period: Positive
+    torques: np.ndarray  # each table is over the states
+    first: np.ndarray  # (state, 2): the lowest column and row that can follow, from the centre
+    column_threshold: np.ndarray
+    row_thresholds: np.ndarray  # (state, tap)
+
+    states = ("angle", "velocity")
+    inputs = ("column_draw", "row_draw")
+    outputs = ("torque",)
+    units = {"angle": "rad", "velocity": "rad/s", "torque": "N m"}
+
+    def check_step(self, dt: float) -> None:
+        if abs(dt / self.period - 1) > 1e-9:
+            raise InputError(f"This chain takes steps of {self.period:g} s. Set dt to that.")
+
+    @property
+    def _angle_step(self) -> float:
+        return self.grid.steps[0]
+
+    @property
+    def _velocity_step(self) -> float:
+        return self.grid.steps[1]
+
+    def _state(self, angle: float, velocity: float) -> int:
+        columns, rows = self.grid.angle_cells, self.grid.velocity_cells
+        column = min(max(round(angle / self._angle_step), -columns), columns)
+        row = min(max(round(velocity / self._velocity_step), -rows), rows)
+        return (column + columns) * (2 * rows + 1) + row + rows
+
+    def step(
+        self, angle: float, velocity: float, column_draw: float, row_draw: float
+    ) -> tuple[float, float]:
+        state = self._state(angle, velocity)
+        column = self.first[state, 0] + (column_draw > self.column_threshold[state])
+        rise = 0
+        while row_draw > self.row_thresholds[state, rise]:
+            rise += 1
+        return column * self._angle_step, (self.first[state, 1] + rise) * self._velocity_step
+
+    def torque(self, angle: float, velocity: float) -> float:
+        return self.torques[self._state(angle, velocity)]
+
+    def failed(self, angle: float, velocity: float) -> bool:
+        return (abs(angle) > self.grid.max_angle + self._angle_step / 2) | (
+            abs(velocity) > self.grid.max_velocity + self._velocity_step / 2
+        )
+
+
+def markov_chain(
+    loop: Loop, *, grid: Grid | None = None, kernel: Kernel = "paper", dt: float = 0.01
+) -> Loop:
+    """The Markov chain that the decision process becomes under the loop's controller.
+
+    Simulate it with the same `dt`. To leave the grid is to fall. The grid is by default that of a
+    learned controller, or else the paper's.
+    """
+    from scipy.special import ndtri
+
+    controller, dt = loop.controller, POSITIVE.number("dt", dt)
+    if not isinstance(controller, GainController) or controller.trials or loop.inputs:
+        raise InputError("A Markov chain needs one gain controller, and no timed inputs.")
+    grid = grid or _grid_of(controller)
+    require_memory(2000.0 * np.prod(grid.shape), "A chain on this grid", "Use fewer cells.")
+    body, (angles, velocities) = SecondOrder(loop), grid.states
+    p, d = (gain.ravel() for gain in gain_map(controller, grid.angles, grid.velocities))
+    pairs, which = np.unique(p + 1j * d, return_inverse=True)
+    flow, spread = motion(loop, body, grid, pairs.real, pairs.imag, dt)
+    require_memory(400.0 * spread.max() * len(p), "A chain with this noise", "Use fewer cells.")
+    states = np.stack([angles, velocities, body.residual(angles, velocities)], axis=-1)
+    landing = np.einsum("sij,sj->si", flow[which], states)
+    first, fraction = np.divmod(landing, 1)
+    weights = tabulate_weights(fraction[:, 1].copy(), spread[which], keeps_moments(kernel))
+    first[:, 1] -= weights.shape[1] // 2 - 1
+    first[(abs(landing) > np.divide(grid.shape, 2)).any(axis=1)] = grid.shape  # a certain fall
+    below = np.minimum(weights.cumsum(axis=1), 1)
+    below[:, -1] = 1
+    chances = 1 - fraction[:, 0], below
+    thresholds = (ndtri(chance).clip(-_NEVER, _NEVER) for chance in chances)
+    plant = MarkovChain(grid, dt, -p * angles - d * velocities, first, *thresholds)
+    return Loop(plant, noise=[Held(1.0, dt, on=name) for name in plant.inputs])
+
+
+def _grid_of(controller: GainController) -> Grid:
+    if not isinstance(controller, GainTable):
+        return Grid()
+    angles, velocities = controller.angles, controller.velocities
+    return Grid(angles[-1], velocities[-1], len(angles) // 2, len(velocities) // 2)

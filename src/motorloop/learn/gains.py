@@ -1,0 +1,152 @@
+"""Optimal feedback gains: for each state by dynamic programming, or constant by LQR."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from motorloop import storage
+from motorloop.approximation import SecondOrder
+from motorloop.checks import POSITIVE, Rule, require_memory, thread_count, whole
+from motorloop.controllers import PD, GainTable
+from motorloop.errors import InputError
+from motorloop.files import PathLike
+from motorloop.learn.problem import Actions, Cost, Grid
+from motorloop.learn.solver import Solver, build_process
+from motorloop.learn.transitions import Kernel, keeps_moments, motion
+from motorloop.loop import Loop
+from motorloop.parallel import Progress
+
+_DISCOUNT = Rule("a number from 0 up to, but not including, 1", lambda x: (x >= 0) & (x < 1))
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedGains:
+    """`table` has the `value` and the gains `p` and `d`, each over (angle, velocity)."""
+
+    table: xr.Dataset
+
+    @property
+    def controller(self) -> GainTable:
+        """The gains as a controller for any loop."""
+        return GainTable.from_dataset(self.table)
+
+    def save(self, path: PathLike) -> None:
+        """Write the table and what produced it, as netCDF."""
+        storage.save(self.table, path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "LearnedGains":
+        """Read what `save` wrote."""
+        if not {"value", "p", "d"} <= set(table := storage.load(path)):
+            raise InputError(f"{path}: holds no learned gains. Give a file that `learn` wrote.")
+        return cls(table)
+
+
+def optimal_gains(
+    loop: Loop,
+    cost: Cost,
+    discount: float = 0.99,
+    *,
+    grid: Grid | None = None,
+    actions: Actions | None = None,
+    kernel: Kernel = "paper",
+    dt: float = 0.01,
+    max_iterations: int = 1000,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> LearnedGains:
+    """The gains P and D in each state that minimise the expected discounted cost.
+
+    This solves the decision process of Takazawa et al. (2024), in which the delay is approximated
+    to first order. The loop's controller and timed inputs are ignored.
+
+    Parameters
+    ----------
+    discount
+        The weight of the next step's cost, relative to this one's.
+    grid
+        The states. By default the paper's, `Grid()`.
+    actions
+        The gains to choose from. By default the paper's 21 × 21, scaled to the body: P from 0 to
+        mgh, and D from 0 to 200 for an inertia of 60.
+    kernel
+        "paper" for the paper's transition chances, or "moments" to keep mean and variance.
+    dt
+        Seconds between decisions.
+
+    Raises
+    ------
+    ConvergenceError
+        If the Bellman equation does not hold to 1e-11 within `max_iterations`.
+    """
+    _require(cost, Cost, "cost")
+    grid = _require(Grid() if grid is None else grid, Grid, "grid")
+    discount, dt = _DISCOUNT.number("discount", discount), POSITIVE.number("dt", dt)
+    moments, threads = keeps_moments(kernel), thread_count(threads)
+    max_iterations = whole("max_iterations", max_iterations)
+    body = SecondOrder(_require(loop, Loop, "loop"))
+    actions = _require(default_actions(body) if actions is None else actions, Actions, "actions")
+    count = len(actions.p) * len(actions.d)
+    require_memory(400.0 * count, f"A set of {count:,} actions", "Use fewer gains.")
+
+    p, d = np.asarray(actions.p), np.asarray(actions.d)
+    moves = motion(loop, body, grid, p[:, np.newaxis], d, dt)
+    solver = Solver(build_process(body, moves, cost, grid, actions, discount, moments), threads)
+    values, chosen = solver.solve(max_iterations, progress)
+    state = "angle", "velocity"
+    settings = {"cost": cost, "discount": discount, "grid": grid, "actions": actions, "dt": dt}
+    table = xr.Dataset(
+        {
+            "value": (state, values.copy()),
+            "p": (state, p[chosen // len(d)], {"units": "N m/rad"}),
+            "d": (state, d[chosen % len(d)], {"units": "N m s/rad"}),
+        },
+        {
+            "angle": ("angle", grid.angles, {"units": "rad"}),
+            "velocity": ("velocity", grid.velocities, {"units": "rad/s"}),
+        },
+        storage.stamp(
+            "gains",
+            loop=loop.replace(controller=None, inputs=None),
+            kernel=kernel,
+            bellman_residual=solver.residual,
+            **settings,
+        ),
+    )
+    return LearnedGains(table)
+
+
+def default_actions(body: SecondOrder) -> Actions:
+    """The paper's gains, scaled to a body."""
+    if not (hasattr(body.plant, "mgh") and body.mobility > 0):
+        raise InputError(
+            f"{type(body.plant).__name__} has no `mgh` by which to scale the paper's gains. "
+            "Give the gains to choose from: actions=Actions(p=[...], d=[...])."
+        )
+    steps = np.arange(21)
+    return Actions(p=steps * 0.05 * body.plant.mgh, d=steps * round(1 / body.mobility / 6, 9))
+
+
+def lqr(loop: Loop, cost: Cost, dt: float = 0.01) -> PD:
+    """The linear-quadratic regulator for the body without its delay, in Euler steps of `dt`.
+
+    It minimises the sum of error·(θ² + θ'²) + effort·torque².
+    """
+    from scipy.linalg import solve_discrete_are
+
+    if _require(cost, Cost, "cost").p or cost.d or not cost.effort:
+        raise InputError("LQR needs a cost with effort above 0, and with p = d = 0.")
+    body, dt = SecondOrder(loop), POSITIVE.number("dt", dt)
+    flow = np.eye(2) + dt * np.array([[0, 1], [body.toppling, -body.friction]])
+    push = dt * np.array([[0], [body.mobility]])
+    value = solve_discrete_are(flow, push, cost.error * np.eye(2), [[cost.effort]])
+    p, d = (push.T @ value @ flow / (cost.effort + push.T @ value @ push))[0]
+    return PD(p, d)
+
+
+def _require(value: Any, kind: type, name: str) -> Any:
+    if not isinstance(value, kind):
+        raise InputError(f"{name} is {value!r}. It must be a {kind.__name__}.")
+    return value

@@ -1,0 +1,127 @@
+"""Where a state goes in one step, in units of grid cells.
+
+The state flows for one step under the approximated delay. The new angle is then shared between its
+two columns, the nearer one getting more. A kernel spreads the new velocity over the rows:
+
+- "paper" gives each row the Gaussian's integral over its cell. Where the noise is narrower than a
+  cell, that loses some of the drift.
+- "moments" keeps the mean, and the variance too unless it is below the least that a grid allows.
+"""
+
+import math
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from motorloop.approximation import SecondOrder
+from motorloop.engine.jit import inline, kernel
+from motorloop.errors import InputError, unknown
+from motorloop.learn.problem import Grid
+from motorloop.loop import Loop
+from motorloop.noise import White
+
+Kernel = Literal["paper", "moments"]
+
+_TAIL = 8.0  # standard deviations, beyond which lies less than 1e-15
+_SMOOTH = 1.2  # cells; so wide a Gaussian keeps its moments to 1e-11 when it is sampled
+_PASSES = 5  # of a three-point filter, which is enough for any narrower one
+
+
+class Motion(NamedTuple):
+    """For some gains: [column, row] = flow @ [angle, velocity, residual], from the grid's centre."""
+
+    flow: np.ndarray  # (..., 2, 3)
+    spread: np.ndarray  # the standard deviation of the row
+
+
+def keeps_moments(name: str) -> bool:
+    if name not in ("paper", "moments"):
+        raise unknown("kernel", name, ("paper", "moments"))
+    return name == "moments"
+
+
+def motion(loop: Loop, body: SecondOrder, grid: Grid, p: Any, d: Any, dt: float) -> Motion:
+    """One step's exact flow and its noise, for each pair of gains."""
+    p, d = np.broadcast_arrays(p, d)
+    stiffness, damping = body.coefficients(p, d)
+    share = body.inertia_share(d)
+    rates = np.zeros((*p.shape, 3, 3))  # of angle, velocity and the residual, which is held
+    rates[..., 0, 1] = 1
+    rates[..., 1, :] = np.stack([-stiffness, -damping, 1 / share], axis=-1)
+    flow = _exponential(rates * dt)[..., :2, :] / np.reshape(grid.steps, (2, 1))
+    spread = _noise_intensity(loop, body) * math.sqrt(dt) / share / grid.steps[1]
+    return Motion(flow, np.maximum(spread, 1e-9))
+
+
+def _noise_intensity(loop: Loop, body: SecondOrder) -> float:
+    variance = 0.0
+    for source in loop.replace(inputs=None).sources:
+        if not isinstance(source, White):
+            raise InputError(
+                f"The decision process takes only White noise, not {type(source).__name__}. "
+                "Learn with White noise, then simulate the result with any other."
+            )
+        variance += (source.intensity * body.response(source.target(loop.plant))) ** 2
+    return math.sqrt(variance)
+
+
+def _exponential(matrices: np.ndarray) -> np.ndarray:
+    """By scaling and squaring, all at once. SciPy's `expm` takes ten times as long for these."""
+    squarings = max(math.ceil(math.log2(16 * abs(matrices).sum(axis=-1).max())), 0)
+    scaled, result = matrices / 2**squarings, np.eye(3)
+    for order in range(9, 0, -1):
+        result = np.eye(3) + scaled @ result / order
+    return np.linalg.matrix_power(result, 2**squarings)
+
+
+def reach(spread: Any, moments: bool) -> Any:
+    """How many rows on each side of its mean the kernel covers."""
+    rows = np.ceil(_TAIL * spread + 0.5)
+    if moments:
+        rows = np.where(spread < _SMOOTH, _PASSES + 1, rows)
+    return rows.astype(np.int64)
+
+
+@inline
+def row_weights(fraction: float, spread: float, moments: bool, weights: Any) -> None:
+    """Fill in the chance of each row, for a mean `fraction` above row len(weights) // 2 − 1."""
+    mean = len(weights) // 2 - 1 + fraction
+    if not moments:
+        below = 0.0
+        for row in range(len(weights) - 1):
+            above = _normal_integral((row + 0.5 - mean) * (1 / spread))
+            weights[row], below = above - below, above
+        weights[len(weights) - 1] = 1 - below
+    elif spread >= _SMOOTH:
+        for row in range(len(weights)):
+            height = math.exp(-0.5 * ((row - mean) / spread) ** 2)
+            weights[row] = height / (spread * math.sqrt(2 * math.pi))
+    else:  # share between two rows, then diffuse until the variance is made up
+        for row in range(len(weights)):
+            weights[row] = max(1 - abs(row - mean), 0.0)
+        leak = max(spread * spread - fraction * (1 - fraction), 0.0) / (2 * _PASSES)
+        for _ in range(_PASSES if leak else 0):
+            inflow = 0.0
+            for row in range(len(weights) - 1):
+                outflow = leak * (weights[row] - weights[row + 1])
+                weights[row], inflow = weights[row] + inflow - outflow, outflow
+            weights[len(weights) - 1] += inflow
+
+
+@inline
+def _normal_integral(z: float) -> float:
+    return 0.5 * math.erfc(-z * math.sqrt(0.5)) if abs(z) < _TAIL else 0.5 + math.copysign(0.5, z)
+
+
+def tabulate_weights(fractions: np.ndarray, spreads: Any, moments: bool) -> np.ndarray:
+    """`row_weights` for each fraction, all as wide as the widest."""
+    spreads = np.broadcast_to(spreads, fractions.shape).copy()
+    weights = np.empty((len(fractions), 2 * reach(spreads, moments).max()))
+    _tabulate(fractions, spreads, moments, weights)
+    return weights
+
+
+@kernel
+def _tabulate(fractions: Any, spreads: Any, moments: bool, weights: Any) -> None:
+    for index in range(len(fractions)):
+        row_weights(fractions[index], spreads[index], moments, weights[index])
