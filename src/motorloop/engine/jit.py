@@ -1,5 +1,6 @@
 """Numba's options, and a disk cache whose keys cover all the code inside a kernel."""
 
+import gc
 import hashlib
 import inspect
 import os
@@ -85,6 +86,7 @@ class _DiskCache(NullCache):
         return CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        gc.collect()  # compiling leaves tens of megabytes in cycles
         if compiled.library.has_dynamic_globals:  # it holds addresses within this process
             return
         payload = dumps(compiled._reduce())

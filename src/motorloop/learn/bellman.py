@@ -11,7 +11,7 @@ from numpy import uint64
 from motorloop.engine.jit import inline, kernel
 from motorloop.learn.transitions import row_weights
 
-NODES = 8  # intervals within a cell at which `search_all` tabulates the expected value
+NODES = 8  # intervals within a cell at which the expected value is bounded from below
 
 
 class Process(NamedTuple):
@@ -176,52 +176,41 @@ def search_nearby(process: Process, policy: Policy, values: Any, weights: Any) -
     return changed
 
 
-@inline
-def _tabulate_floor(
-    process: Process, values: Any, nodes: Any, slack: Any, column: int, floor: Any
-) -> None:
-    """Put values at `NODES` + 1 points in each cell, whose chords lie below the expected value."""
-    reach, cells = len(slack) // 2, process.rows + 1
-    lowest = column * _height(process) + process.border - reach
-    last = floor[column, NODES]
-    for cell in range(cells):
-        last[cell] = 0.0
-    for tap in range(2 * reach):
-        for cell in range(cells):
-            rise = values[uint64(lowest + tap + cell)] - values[uint64(lowest + reach + cell)]
-            last[cell] -= slack[tap] * abs(rise)
-    for node in range(NODES + 1):
-        line = floor[column, node]
-        if node < NODES:
-            for cell in range(cells):
-                line[cell] = last[cell]
+@kernel
+def tabulate_floor(values: Any, nodes: Any, slack: Any, floor: Any) -> None:
+    """Fill `floor`, over (column, node, cell), so that its chords lie below the expected value.
+
+    `nodes` holds the kernel's weights at each node, and `slack` the most by which each weight
+    strays from its chords.
+    """
+    columns, last, cells = floor.shape[0], floor.shape[1] - 1, floor.shape[2]
+    height, reach = len(values) // columns, len(slack) // 2
+    for column in range(columns):
+        middle = column * height + (height - cells + 1) // 2
         for tap in range(2 * reach):
-            weight = nodes[node, tap]
+            first, margin = middle - reach + tap, slack[tap]
             for cell in range(cells):
-                line[cell] += weight * values[uint64(lowest + tap + cell)]
+                rise = values[uint64(first + cell)] - values[uint64(middle + cell)]
+                floor[column, last, cell] -= margin * abs(rise)
+        for node in range(last + 1):
+            for cell in range(cells):
+                floor[column, node, cell] = floor[column, last, cell]
+            for tap in range(2 * reach):
+                first, weight = middle - reach + tap, nodes[node, tap]
+                for cell in range(cells):
+                    floor[column, node, cell] += weight * values[uint64(first + cell)]
 
 
 @kernel
 def search_all(
-    process: Process,
-    values: Any,
-    d: int,
-    nodes: Any,
-    slack: Any,
-    room: tuple[Any, Any, Any],
-    least: Any,
-    best: Any,
+    process: Process, values: Any, d: int, floor: Any, room: tuple[Any, Any], least: Any, best: Any
 ) -> None:
     """Try each P with one D in every state, and keep what beats `least`. Ties go to the first.
 
-    A cheap lower bound rules out most actions. `nodes` holds the kernel's weights at the nodes, and
-    `slack` the most by which each weight strays from its chords.
+    The lower bound in `floor` rules out most actions at little cost.
     """
-    floor, bounds, weights = room
-    fall, states = process.cost[4], len(process.cell)
-    fallen = values[0]
-    for column in range(process.columns + 2):
-        _tabulate_floor(process, values, nodes, slack, column, floor)
+    bounds, weights = room
+    fall, fallen, states = process.cost[4], values[0], len(process.cell)
     for p in range(len(process.p)):
         for state in range(states):
             column, row, is_inside = _landing(process, state, p, d)

@@ -94,7 +94,7 @@ def markov_chain(
     weights = tabulate_weights(fraction[:, 1].copy(), spread[which], keeps_moments(kernel))
     first[:, 1] -= weights.shape[1] // 2 - 1
     first[(abs(landing) > np.divide(grid.shape, 2)).any(axis=1)] = grid.shape  # a certain fall
-    below = np.minimum(weights.cumsum(axis=1), 1)
+    below = weights.cumsum(axis=1).clip(0, 1)
     below[:, -1] = 1
     chances = 1 - fraction[:, 0], below
     thresholds = (ndtri(chance).clip(-_NEVER, _NEVER) for chance in chances)

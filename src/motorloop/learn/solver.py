@@ -93,11 +93,11 @@ class Solver:
     def solve(self, max_iterations: int, progress: Progress | None) -> tuple[np.ndarray, np.ndarray]:
         """The optimal value and action of each state, over (angle, velocity)."""
         process, weights = self.process, np.empty(2 * self.process.border)
-        error = self._evaluate(8, 1e-3)
+        error = self._evaluate(32, 1e-3)
         for _ in range(max_iterations):
             changed = bellman.search_nearby(process, self.policy, self.values, weights)
             if changed > len(process.cell) // 100:
-                error = self._evaluate(8, 1e-3)
+                error = self._evaluate(32, 1e-3)
             elif changed:
                 error = self._evaluate(40, 1e-6)
             elif (error := self._evaluate(2000, TOLERANCE / 4)) < TOLERANCE and self._check():
@@ -127,9 +127,11 @@ class Solver:
         def search(first: int) -> tuple[np.ndarray, np.ndarray]:
             least, best = current + 2 * TOLERANCE * scale, self.policy.action[process.cell]
             floor = np.empty((process.columns + 2, NODES + 1, process.rows + 1))
-            room = floor, np.empty(len(least)), np.empty(2 * process.border)
+            room = np.empty(len(least)), np.empty(2 * process.border)
             for d in range(first, len(process.d), self.threads):
-                bellman.search_all(process, self.values, d, *self.chords[d], room, least, best)
+                floor.fill(0)
+                bellman.tabulate_floor(self.values, *self.chords[d], floor)
+                bellman.search_all(process, self.values, d, floor, room, least, best)
             return least, best
 
         leasts, bests = map(np.array, zip(*run_all(search, range(self.threads), self.threads), strict=True))
