@@ -50,7 +50,7 @@ class SecondOrder:
     ) -> np.ndarray:
         """θ'' at some states, with no command."""
         wiring = Wiring(Circuit(self.plant, None, [push] if push else []), [], EULER)
-        states = {("plant", "angle"): angles, ("plant", "velocity"): velocities}
+        states = {"angle": angles, "velocity": velocities}
         table = fill_table(wiring, starting_rows(wiring, states), np.arange(len(angles)))
         evaluate(wiring, "prepare", table, dt=1.0)
         evaluate(wiring, "differentiate", table, dt=1.0)

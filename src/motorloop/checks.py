@@ -1,7 +1,7 @@
 """Checks of the numbers that users give, made before any work starts."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from motorloop.errors import InputError
+from motorloop.errors import InputError, unknown
 
 MEMORY_SHARE = 0.5  # of the machine's memory, for one job
 
@@ -61,6 +61,16 @@ def whole(name: str, value: Any, least: float = 1) -> int:
         bound = f", {least} or more" if np.isfinite(least) else ""
         raise InputError(f"{name} is {value!r}. It must be a whole number{bound}.")
     return int(value)
+
+
+def by_name(option: str, values: Mapping[str, Any] | None, names: Collection[str]) -> dict[str, Any]:
+    """Finite values, each one number or one per trial, under names from `names`."""
+    if not isinstance(values, Mapping | None):
+        raise InputError(f'{option} is {values!r}. Give values by name, as in {{"angle": 0.01}}.')
+    for name in values or {}:
+        if name not in names:
+            raise unknown(f"name in {option}:", name, names)
+    return {name: FINITE.per_trial(f"{option} {name}", v) for name, v in (values or {}).items()}
 
 
 def thread_count(threads: int | None) -> int:

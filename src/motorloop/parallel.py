@@ -12,6 +12,19 @@ Progress = Callable[[float], None]
 """Called now and then, from any thread, with the share of the work that is done."""
 
 
+class Tally:
+    """Adds up the work that all threads have done, and reports its share of the total."""
+
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self.total, self.progress, self.done, self.lock = total, progress, 0, threading.Lock()
+
+    def add(self, work: int) -> None:
+        if self.progress:
+            with self.lock:
+                self.done += work
+                self.progress(min(self.done / self.total, 1.0))
+
+
 def run_all(
     work: Callable[[Job], Result],
     jobs: Sequence[Job],

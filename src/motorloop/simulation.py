@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from motorloop import storage
-from motorloop.checks import FINITE, POSITIVE, require_memory, thread_count, whole
+from motorloop.checks import POSITIVE, by_name, require_memory, thread_count, whole
 from motorloop.engine.accuracy import check_step
 from motorloop.engine.batch import Batch, Ensemble, split, starting_rows
 from motorloop.engine.circuit import Circuit
@@ -22,7 +22,7 @@ from motorloop.engine.views import method_of
 from motorloop.engine.wiring import Wiring
 from motorloop.errors import InputError, MotorloopError, unknown
 from motorloop.loop import Loop
-from motorloop.parallel import Progress, run_all
+from motorloop.parallel import Progress, Tally, run_all
 
 DEFAULT_RATE = 100.0
 MAX_STEPS = 1e14  # over all trials; more than a day on one core
@@ -138,14 +138,13 @@ class Simulation:
         self.threads = thread_count(threads)
         self.record = _record(circuit, record)
         self.method = _method(circuit, method)
-        self.initial = _by_name("initial", initial, list(_state_keys(circuit)))
-        self.history = _by_name("history", history, circuit.sensed)
+        self.initial = by_name("initial", initial, circuit.state_keys)
+        self.history = by_name("history", history, circuit.sensed)
         self.streams = None if streams is None else _streams(streams)
         self.trials = _count(trials, loop, {**self.initial, **self.history}, self.streams)
 
         wiring = Wiring(circuit, self.record, SCHEMES[self.method])
-        keys = _state_keys(circuit)
-        rows = starting_rows(wiring, {keys[name]: value for name, value in self.initial.items()})
+        rows = starting_rows(wiring, self.initial)
         check_step(wiring, rows, self.dt)
         if (stride := float(in_steps(1 / self.rate, self.dt))) < 1:
             raise InputError(
@@ -176,6 +175,7 @@ class Simulation:
         ensemble, steps = self._ensemble, self._steps_for(duration)
         stop = self._step + steps
         samples = range(ensemble.samples_before(self._step), ensemble.samples_before(stop))
+        samples = samples if self.record else range(0)
         self._check_memory(len(samples), reduce is not None, resumable)
         if self._step == 0:
             streams = np.arange(self.trials) if self.streams is None else self.streams
@@ -185,7 +185,7 @@ class Simulation:
         time /= self.rate
         signals = [] if reduce else self._allocate(self.trials, time)
         failed_at = np.empty(self.trials)
-        cancelled, tally = threading.Event(), _Tally(steps * self.trials, progress)
+        cancelled, tally = threading.Event(), Tally(steps * self.trials, progress)
 
         def run_batch(trials: slice) -> tuple[Any, int]:
             batch = self._batches.get(trials.start) or Batch(ensemble, trials)
@@ -250,19 +250,6 @@ class Simulation:
         return xr.Dataset(variables, {"trial": np.arange(trials.start, trials.stop), "time": times})
 
 
-class _Tally:
-    """Adds up the steps that all threads have taken."""
-
-    def __init__(self, total: int, progress: Progress | None) -> None:
-        self.total, self.progress, self.done, self.lock = total, progress, 0, threading.Lock()
-
-    def add(self, steps: int) -> None:
-        if self.progress:
-            with self.lock:
-                self.done += steps
-                self.progress(self.done / self.total)
-
-
 def _reduced(reduce: Reducer, run: xr.Dataset) -> xr.Dataset:
     result = reduce(run)
     if isinstance(result, xr.DataArray):
@@ -288,22 +275,6 @@ def _method(circuit: Circuit, method: str | None) -> str:
     if method not in SCHEMES:
         raise unknown("method", method, SCHEMES)
     return method
-
-
-def _state_keys(circuit: Circuit) -> dict[str, tuple[str, str]]:
-    keys = {state: ("plant", state) for state in circuit.plant.states}
-    if controller := circuit.parts.get("controller"):
-        keys |= {f"controller.{state}": ("controller", state) for state in controller.states}
-    return keys
-
-
-def _by_name(option: str, values: Mapping[str, Any] | None, names: list[str]) -> dict[str, Any]:
-    if not isinstance(values, Mapping | None):
-        raise InputError(f'{option} is {values!r}. Give values by name, as in {{"angle": 0.01}}.')
-    for name in values or {}:
-        if name not in names:
-            raise unknown(f"name in {option}:", name, names)
-    return {name: FINITE.per_trial(f"{option} {name}", v) for name, v in (values or {}).items()}
 
 
 def _streams(streams: Any) -> np.ndarray:

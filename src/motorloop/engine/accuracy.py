@@ -7,7 +7,7 @@ import numpy as np
 
 from motorloop.engine.batch import fill_table
 from motorloop.engine.delay import in_steps
-from motorloop.engine.linear import jacobians
+from motorloop.engine.linear import jacobians, probe_directions
 from motorloop.engine.parts import period_of
 from motorloop.engine.schemes import EULER
 from motorloop.engine.wiring import Wiring
@@ -17,8 +17,7 @@ from motorloop.errors import InputError
 # growth each second.
 MAX_LOST_DAMPING, MAX_GROWTH = 0.1, 1e-4
 
-# Offsets from the initial state, of several sizes and directions, to meet each mode of a switching
-# controller. Being irregular, none lands on a switch.
+# Distances from the initial state, to meet each mode of a switching controller.
 _PROBES = np.geomspace(1e-4, 3e-2, 6)
 
 
@@ -50,7 +49,7 @@ def _longest_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> tuple[f
     extremes = np.unique([0, *map(np.argmin, varying), *map(np.argmax, varying)])
     trials = np.repeat(extremes, len(_PROBES))
     table = fill_table(wiring, rows, trials)
-    directions = np.sin(np.outer(np.arange(1, states + 1), np.arange(1, len(_PROBES) + 1) ** 2))
+    directions = probe_directions(states, len(_PROBES))
     table[wiring.layout.rows("state")] += np.tile(directions * _PROBES, len(extremes))
     try:
         _, own, gain, sensor = jacobians(wiring, table, 1e-8, dt)

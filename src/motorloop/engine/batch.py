@@ -18,11 +18,13 @@ _VECTOR = 8  # batches are cut at multiples of this, so that no vector is part e
 _SLICE_SECONDS = 0.05  # a kernel returns to Python about this often, for progress and Ctrl-C
 
 
-def starting_rows(wiring: Wiring, initial: Mapping[tuple[str, str], Any]) -> dict[int, Any]:
+def starting_rows(wiring: Wiring, initial: Mapping[str, Any]) -> dict[int, Any]:
     """The table's parameters and initial states, by row. Each is a float or one per trial."""
-    layout = wiring.layout
+    layout, keys = wiring.layout, wiring.circuit.state_keys
     rows = {layout.row("parameter", key): value for key, value in wiring.values.items()}
-    return rows | {layout.row(wiring.state_block(key[0]), key): v for key, v in initial.items()}
+    for name, value in initial.items():
+        rows[layout.row(wiring.state_block(keys[name][0]), keys[name])] = value
+    return rows
 
 
 def fill_table(wiring: Wiring, rows: Mapping[int, Any], trials: np.ndarray) -> np.ndarray:

@@ -50,6 +50,14 @@ class Circuit:
             names += [f"controller.{name}" for name in controller.outputs]
         return names
 
+    @property
+    def state_keys(self) -> dict[str, tuple[str, str]]:
+        """The role and name of each state that users can set."""
+        keys = {state: ("plant", state) for state in self.plant.states}
+        if controller := self.parts.get("controller"):
+            keys |= {f"controller.{state}": ("controller", state) for state in controller.states}
+        return keys
+
     def locate(self, path: str) -> tuple[str, str]:
         """The role and name of a signal that users call ``angle`` or ``controller.NAME``."""
         paths = {name: ("plant", name) for name in self._own_signals("plant")}

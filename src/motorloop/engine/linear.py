@@ -18,6 +18,11 @@ class Jacobians(NamedTuple):
     sensor: np.ndarray  # (lane, signal, state)
 
 
+def probe_directions(states: int, count: int) -> np.ndarray:
+    """Offsets over (state, probe). Being irregular, they do not land on a controller's switch."""
+    return np.sin(np.outer(np.arange(1, states + 1), np.arange(1, count + 1) ** 2))
+
+
 def evaluate(wiring: Wiring, phase: str, table: np.ndarray, dt: float) -> None:
     """Run one phase on each lane of a table, at time 0."""
     function, clock = interpret(wiring)[phase], Clock(0, dt, 0.0)

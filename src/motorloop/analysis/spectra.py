@@ -1,0 +1,81 @@
+"""Size and spectrum of a signal over (trial, time). A trial that holds a NaN gives NaN."""
+
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+
+from motorloop.checks import POSITIVE
+from motorloop.errors import InputError, unknown
+
+
+def rms(signal: xr.DataArray) -> xr.DataArray:
+    """Each trial's root mean square about its own mean."""
+    return signal.std("time", skipna=False)
+
+
+def segments(signal: xr.DataArray, duration: float) -> xr.DataArray:
+    """Cut each trial into trials of `duration` seconds. What is left over is dropped."""
+    length = round(POSITIVE.number("duration", duration) / _interval(signal))
+    if not 2 <= length <= signal.sizes["time"]:
+        raise InputError(
+            f"A segment of {duration:g} s has {length} samples. It needs from 2 to the signal's "
+            f"{signal.sizes['time']}."
+        )
+    values = signal.transpose(..., "time").values[..., : signal.sizes["time"] // length * length]
+    coordinates = {"time": signal["time"][:length]}
+    return xr.DataArray(
+        values.reshape(-1, length), coordinates, ("trial", "time"), signal.name, signal.attrs
+    )
+
+
+def power_spectrum(signal: xr.DataArray, window: Literal["hann", "none"] = "hann") -> xr.DataArray:
+    """Each trial's one-sided power spectral density, after its mean is removed.
+
+    The whole trial is one periodogram, so frequencies go down to 1 / duration. Without a window,
+    leakage hides any fall steeper than 1/f².
+    """
+    if window not in ("hann", "none"):
+        raise unknown("window", window, ("hann", "none"))
+    signal, interval = signal.transpose(..., "time"), _interval(signal)
+    length = signal.sizes["time"]
+    values = signal.values - signal.values.mean(axis=-1, keepdims=True)
+    energy = float(length)
+    if window == "hann":
+        taper = np.hanning(length + 1)[:-1]
+        values, energy = values * taper, taper @ taper
+    transform = np.fft.rfft(values)[..., 1:]
+    power = (transform.real**2 + transform.imag**2) * (2 * interval / energy)
+    if length % 2 == 0:
+        power[..., -1] /= 2  # the highest frequency has no negative twin
+    frequency = "frequency", np.fft.rfftfreq(length, interval)[1:], {"units": "Hz"}
+    coordinates = {**signal.isel(time=0, drop=True).coords, "frequency": frequency}
+    return xr.DataArray(power, coordinates, (*signal.dims[:-1], "frequency"), "power")
+
+
+def spectral_exponent(power: xr.DataArray, band: tuple[float, float] = (0.004, 0.1)) -> float:
+    """β in power ∝ 1/f^β: an unweighted log-log fit to the mean spectrum, over `band` in Hz.
+
+    Trials that hold NaN are left out of the mean. If all do, the result is NaN.
+    """
+    (low, high), frequency = band, power["frequency"].values
+    inside = (frequency >= low * (1 - 1e-9)) & (frequency <= high * (1 + 1e-9))
+    if inside.sum() < 3 or frequency[0] > low * (1 + 1e-9) or frequency[-1] < high * (1 - 1e-9):
+        raise InputError(
+            f"The spectrum runs from {frequency[0]:.3g} to {frequency[-1]:.3g} Hz, which does not "
+            f"fill the band from {low:g} to {high:g} Hz. Use longer trials or another band."
+        )
+    values = power.transpose(..., "frequency").values[..., inside].reshape(-1, inside.sum())
+    values = values[np.isfinite(values).all(axis=1)]
+    if not len(values) or not (mean := values.mean(axis=0)).all():
+        return np.nan
+    return float(-np.polyfit(np.log(frequency[inside]), np.log(mean), 1)[0])
+
+
+def _interval(signal: xr.DataArray) -> float:
+    if not isinstance(signal, xr.DataArray) or "time" not in signal.coords:
+        raise InputError('Give one signal with its times, such as run["angle"].')
+    steps = np.diff(signal["time"].values)
+    if not steps.size or steps[0] <= 0 or np.ptp(steps) > 1e-6 * steps[0]:
+        raise InputError("The signal needs two or more samples, at evenly spaced times.")
+    return float(steps.mean())

@@ -1,0 +1,80 @@
+"""Stability and survival over a grid of any parameters."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from motorloop import storage
+from motorloop.checks import FINITE, require_memory, whole
+from motorloop.errors import InputError
+from motorloop.loop import Loop
+from motorloop.parallel import Progress
+from motorloop.simulation import simulate
+from motorloop.stability.characteristic import find_roots
+from motorloop.stability.linearisation import linearise
+
+
+def chart(
+    loop: Loop,
+    axes: Mapping[str, Any],
+    *,
+    near: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> xr.Dataset:
+    """The rightmost root at each point of a grid, such as ``{"controller.p": ps, "delay": ds}``.
+
+    Returns its real part `growth_rate`, its `frequency` in Hz, and `stable`.
+    """
+    points, axes = _spread(loop, axes, repeats=1)
+    root = find_roots(linearise(points, near), 1, threads, progress)
+    root = root.reshape([len(values) for values in axes.values()])
+    variables = {
+        "growth_rate": (list(axes), root.real, {"units": "1/s"}),
+        "frequency": (list(axes), root.imag / (2 * np.pi), {"units": "Hz"}),
+        "stable": (list(axes), root.real < -1e-9),  # a root at 0 may be rounded to either side
+    }
+    return xr.Dataset(variables, axes, storage.stamp("chart", loop=loop))
+
+
+def survival(
+    loop: Loop, axes: Mapping[str, Any], duration: float, *, trials: int = 16, **options: Any
+) -> xr.Dataset:
+    """Simulate `trials` runs at each point of a grid, with the same noise at every point.
+
+    Returns the share that `survived` the duration, and their mean `lifetime` up to the duration.
+    `options` go to `simulate`.
+    """
+    points, axes = _spread(loop, axes, whole("trials", trials))
+    if not loop.sources and not options.get("initial"):
+        raise InputError("Nothing disturbs this loop. Give it noise, a push or an initial state.")
+    if not hasattr(loop.plant, "failed"):
+        raise InputError(f"{type(loop.plant).__name__} cannot fall. Give it a method `failed`.")
+    shape = [len(values) for values in axes.values()]
+    streams = np.tile(np.arange(trials), math.prod(shape))
+    run = simulate(points, duration, record=[], streams=streams, **options)
+    failed_at = run["failed_at"].values.reshape(*shape, trials)
+    variables = {
+        "survived": (list(axes), np.isnan(failed_at).mean(axis=-1)),
+        "lifetime": (list(axes), np.fmin(failed_at, duration).mean(axis=-1), {"units": "s"}),
+    }
+    made = storage.provenance(run)
+    settings = {name: made[name] for name in ("duration", "dt", "seed", "method", "initial")}
+    return xr.Dataset(variables, axes, storage.stamp("survival", loop=loop, trials=trials, **settings))
+
+
+def _spread(loop: Loop, axes: Mapping[str, Any], repeats: int) -> tuple[Loop, dict[str, np.ndarray]]:
+    """The loop with a trial for each repeat at each point, and the axes as arrays."""
+    if not isinstance(axes, Mapping) or not axes:
+        raise InputError('Give the axes by path, as in {"controller.p": ps, "controller.d": ds}.')
+    if loop.trials is not None:
+        raise InputError("A chart needs a loop with one value for each parameter.")
+    axes = {path: np.atleast_1d(FINITE.per_trial(path, values)) for path, values in axes.items()}
+    count = math.prod(map(len, axes.values())) * repeats
+    require_memory(4000.0 * count, f"A chart of {count:,} runs", "Use fewer points.")
+    grids = np.meshgrid(*axes.values(), indexing="ij")
+    changes = {path: np.repeat(grid, repeats) for path, grid in zip(axes, grids, strict=True)}
+    return loop.replace(changes), axes
