@@ -13,13 +13,15 @@ import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from motorloop.engine import capture
-from motorloop.engine.intrinsics import count_numbers, floats
+from motorloop.engine.intrinsics import borrowed, count_numbers, floats
 from motorloop.engine.jit import digest, inline, kernel
 from motorloop.engine.stepper import build_stepper
 from motorloop.engine.wiring import PHASES, Wiring
 from motorloop.errors import CompileError
 
 _COMPILE_ERRORS = NumbaError, UnsupportedBytecodeError
+_COMPILED = {"floats": floats, "borrowed": borrowed}
+_INTERPRETED = {"floats": lambda x: x if type(x) is tuple else (x,), "borrowed": lambda x: x}
 _steppers: dict[str, Any] = {}
 _interpreted: dict[str, dict[str, Any]] = {}
 _lock = threading.Lock()
@@ -31,7 +33,7 @@ def compile_stepper(wiring: Wiring, width: int, delays_differ: bool, example: tu
     with _lock:
         if key not in _steppers:
             _refuse_own_randomness(wiring)
-            scope = _scope(wiring, floats, lambda method: capture.copy_for_numba(method, key))
+            scope = _scope(wiring, _COMPILED, lambda method: capture.copy_for_numba(method, key))
             phases = {name: inline(scope[name]) for name in PHASES}
             advance = build_stepper(phases, wiring.layout, wiring.scheme, width, delays_differ)
             stepper = kernel(advance, key)
@@ -47,7 +49,7 @@ def compile_stepper(wiring: Wiring, width: int, delays_differ: bool, example: tu
 def interpret(wiring: Wiring) -> dict[str, Any]:
     """The phases as plain Python functions."""
     if (key := _key(wiring)) not in _interpreted:
-        _interpreted[key] = _scope(wiring, lambda x: x if type(x) is tuple else (x,), lambda f: f)
+        _interpreted[key] = _scope(wiring, _INTERPRETED, lambda method: method)
     return _interpreted[key]
 
 
@@ -57,9 +59,9 @@ def _key(wiring: Wiring) -> str:
     return digest(wiring.source, wiring.scheme, wiring.layout.sizes, views, tables)
 
 
-def _scope(wiring: Wiring, as_floats: Any, convert: Callable[[FunctionType], Any]) -> dict[str, Any]:
+def _scope(wiring: Wiring, helpers: dict, convert: Callable[[FunctionType], Any]) -> dict[str, Any]:
     """Run the wiring's source. Nothing in it comes from users but identifiers and reprs."""
-    scope: dict[str, Any] = {"__name__": __name__, "floats": as_floats, "sqrt": math.sqrt}
+    scope: dict[str, Any] = {"__name__": __name__, "sqrt": math.sqrt, **helpers}
     scope |= {block.upper(): row for block, row in wiring.layout.firsts._asdict().items()}
     for view in wiring.views:
         scope |= {f"{inner.name}_view": inner.tuple_class(convert) for inner in view.walk()}
@@ -81,7 +83,7 @@ def _blame_a_part(wiring: Wiring, scope: dict[str, Any]) -> None:
     """Compile each method on its own, and raise for the first that fails."""
     lane = {"table": np.zeros((wiring.layout.height, 1)), "lane": 0, "tables": wiring.tables}
     for view in wiring.views:
-        instance = eval(wiring.builders[view.name], scope, lane)
+        instance = eval(wiring.builders[view.name], scope, lane | _INTERPRETED)
         for name, count in wiring.calls[view.name].items():
             method = view.methods[name]
             signals = [numba.float64] * len(wiring.circuit.arguments(view.name, name))

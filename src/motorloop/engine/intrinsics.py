@@ -1,4 +1,4 @@
-"""What Numba lacks: arrays on the stack, results as floats, and methods on named tuples."""
+"""What Numba lacks: arrays that cost nothing to hold, results as floats, methods on tuples."""
 
 import math
 from functools import cache
@@ -37,6 +37,18 @@ def stack_array(rows: int, columns: int, dtype: str = "float64") -> Any:
         return array._getvalue()
 
     return intrinsic(lambda typing_context: (array_type(), build))
+
+
+@intrinsic
+def borrowed(typing_context: Any, array_type: Any) -> Any:
+    """An array without its owner, so that counting references to it compiles to nothing."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = make_array(array_type)(context, builder, arguments[0])
+        array.meminfo = cgutils.get_null_value(array.meminfo.type)
+        return array._getvalue()
+
+    return array_type(array_type), build
 
 
 def count_numbers(result: Any) -> float:

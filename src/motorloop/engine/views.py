@@ -60,7 +60,7 @@ class View:
             if isinstance(value, View):
                 arguments.append(value.source(layout, values, tables))
             elif isinstance(value, Table):
-                arguments.append(f"tables[{len(tables)}]")
+                arguments.append(f"borrowed(tables[{len(tables)}])")
                 tables.append(np.ascontiguousarray(value).view())
                 tables[-1].flags.writeable = False
             elif isinstance(value, int | str):
