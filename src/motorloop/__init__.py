@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         plots,
         presets,
         recordings,
+        report,
         stability,
         studies,
     )
@@ -53,6 +54,7 @@ __all__ = [
     "presets",
     "provenance",
     "recordings",
+    "report",
     "save",
     "simulate",
     "stability",

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import psutil
 
 from motorloop.errors import InputError, unknown
+
+Kind = TypeVar("Kind")
 
 MEMORY_SHARE = 0.5  # of the machine's memory, for one job
 
@@ -61,6 +63,13 @@ def whole(name: str, value: Any, least: float = 1) -> int:
         bound = f", {least} or more" if np.isfinite(least) else ""
         raise InputError(f"{name} is {value!r}. It must be a whole number{bound}.")
     return int(value)
+
+
+def instance(value: Any, kind: type[Kind], name: str) -> Kind:
+    """`value`, if it is of the right class."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} is {value!r}. It must be a {kind.__name__}.")
+    return value
 
 
 def by_name(option: str, values: Mapping[str, Any] | None, names: Collection[str]) -> dict[str, Any]:

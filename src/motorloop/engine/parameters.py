@@ -10,7 +10,7 @@ from typing import get_type_hints as type_hints
 
 import numpy as np
 
-from motorloop.checks import FINITE, LIMIT, NON_NEGATIVE, POSITIVE, Rule, whole
+from motorloop.checks import FINITE, LIMIT, NON_NEGATIVE, POSITIVE, Rule, instance, whole
 from motorloop.errors import InputError, unknown
 
 Positive = Annotated[float, POSITIVE]
@@ -116,9 +116,8 @@ def _checked(name: str, value: Any, annotation: Any) -> Any:
         raise unknown(name, value, options)
     if len(options) == 2 and options[1] is type(None):
         return None if value is None else _checked(name, value, options[0])
-    is_class = isinstance(annotation, type) and issubclass(annotation, Parameters | bool | str)
-    if is_class and not isinstance(value, annotation):
-        raise InputError(f"{name} is {value!r}. It must be a {annotation.__name__}.")
+    if isinstance(annotation, type) and issubclass(annotation, Parameters | bool | str):
+        return instance(value, annotation, name)
     return value
 
 

@@ -1,4 +1,4 @@
-"""Optimal feedback gains: for each state by dynamic programming, or constant by LQR."""
+"""Optimal feedback gains for each state, by dynamic programming."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +8,8 @@ import xarray as xr
 
 from motorloop import storage
 from motorloop.approximation import SecondOrder
-from motorloop.checks import POSITIVE, Rule, require_memory, thread_count, whole
-from motorloop.controllers import PD, GainTable
+from motorloop.checks import POSITIVE, Rule, instance, require_memory, thread_count, whole
+from motorloop.controllers import GainTable
 from motorloop.errors import InputError
 from motorloop.files import PathLike
 from motorloop.learn.problem import Actions, Cost, Grid
@@ -81,13 +81,13 @@ def optimal_gains(
     ConvergenceError
         If the Bellman equation does not hold to 1e-11 within `max_iterations`.
     """
-    _require(cost, Cost, "cost")
-    grid = _require(Grid() if grid is None else grid, Grid, "grid")
+    instance(cost, Cost, "cost")
+    grid = instance(Grid() if grid is None else grid, Grid, "grid")
     discount, dt = _DISCOUNT.number("discount", discount), POSITIVE.number("dt", dt)
     moments, threads = keeps_moments(kernel), thread_count(threads)
     max_iterations = whole("max_iterations", max_iterations)
-    body = SecondOrder(_require(loop, Loop, "loop"))
-    actions = _require(default_actions(body) if actions is None else actions, Actions, "actions")
+    body = SecondOrder(instance(loop, Loop, "loop"))
+    actions = instance(default_actions(body) if actions is None else actions, Actions, "actions")
     count = len(actions.p) * len(actions.d)
     require_memory(400.0 * count, f"A set of {count:,} actions", "Use fewer gains.")
 
@@ -127,26 +127,3 @@ def default_actions(body: SecondOrder) -> Actions:
         )
     steps = np.arange(21)
     return Actions(p=steps * 0.05 * body.plant.mgh, d=steps * round(1 / body.mobility / 6, 9))
-
-
-def lqr(loop: Loop, cost: Cost, dt: float = 0.01) -> PD:
-    """The linear-quadratic regulator for the body without its delay, in Euler steps of `dt`.
-
-    It minimises the sum of error·(θ² + θ'²) + effort·torque².
-    """
-    from scipy.linalg import solve_discrete_are
-
-    if _require(cost, Cost, "cost").p or cost.d or not cost.effort:
-        raise InputError("LQR needs a cost with effort above 0, and with p = d = 0.")
-    body, dt = SecondOrder(loop), POSITIVE.number("dt", dt)
-    flow = np.eye(2) + dt * np.array([[0, 1], [body.toppling, -body.friction]])
-    push = dt * np.array([[0], [body.mobility]])
-    value = solve_discrete_are(flow, push, cost.error * np.eye(2), [[cost.effort]])
-    p, d = (push.T @ value @ flow / (cost.effort + push.T @ value @ push))[0]
-    return PD(p, d)
-
-
-def _require(value: Any, kind: type, name: str) -> Any:
-    if not isinstance(value, kind):
-        raise InputError(f"{name} is {value!r}. It must be a {kind.__name__}.")
-    return value

@@ -17,6 +17,7 @@ from motorloop.parallel import Progress, Tally, run_all
 from motorloop.stability.linearisation import Linear, linearise
 
 MAX_POINTS = 400
+NEUTRAL = 1e-8  # per second; a real part so small may be 0, rounded to either side
 _RESOLUTION = 1.5  # each point resolves this much of |root|·delay; larger eigenvalues are spurious
 _SHORTEST = 1e-6  # seconds; the matrix takes a shorter delay as none
 _CHUNK_WORK = 1e7  # trials times the matrix's size cubed, in one call to LAPACK

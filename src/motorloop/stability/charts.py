@@ -13,7 +13,7 @@ from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.parallel import Progress
 from motorloop.simulation import simulate
-from motorloop.stability.characteristic import find_roots
+from motorloop.stability.characteristic import NEUTRAL, find_roots
 from motorloop.stability.linearisation import linearise
 
 
@@ -35,7 +35,7 @@ def chart(
     variables = {
         "growth_rate": (list(axes), root.real, {"units": "1/s"}),
         "frequency": (list(axes), root.imag / (2 * np.pi), {"units": "Hz"}),
-        "stable": (list(axes), root.real < -1e-9),  # a root at 0 may be rounded to either side
+        "stable": (list(axes), root.real < -NEUTRAL),
     }
     return xr.Dataset(variables, axes, storage.stamp("chart", loop=loop))
 

@@ -1,0 +1,3 @@
+from motorloop.cli import main
+
+main()

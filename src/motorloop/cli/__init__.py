@@ -1,0 +1,52 @@
+"""The command line. It parses, calls and prints; the numerical libraries load only when needed."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from motorloop._version import __version__
+from motorloop.cli import learn, presets, reproduce, simulate, stability
+from motorloop.cli.console import complain
+from motorloop.errors import ConvergenceError, MotorloopError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(cls=reproduce.Command)(reproduce.reproduce)
+app.command()(simulate.simulate)
+app.command()(learn.learn)
+app.command()(stability.stability)
+app.command()(presets.presets)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"motorloop {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Sensorimotor control under delay and noise: simulate, chart stability, learn.
+
+    Exit status: 0 for success, 1 if some of the work failed, 2 for a wrong call.
+    """
+
+
+def main() -> None:
+    try:
+        app()
+    except (ConvergenceError, OSError) as error:
+        complain(f"Error: {error}")
+        sys.exit(1)
+    except MotorloopError as error:
+        complain(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,46 @@
+"""Printing: results to standard output, progress and errors to standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from motorloop.report import Report
+
+
+def complain(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, highlight=False, emoji=False).print(table)
+
+
+@contextmanager
+def progress_bar(task: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share done. Nothing is drawn unless on a terminal."""
+    console = Console(stderr=True)
+    columns = task, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        line = bar.add_task(task, total=1)
+        yield lambda share: bar.update(line, completed=share)
+
+
+def write_report(content: "Report", out: Path) -> None:
+    from motorloop import report
+
+    with progress_bar("Drawing") as progress:
+        page = report.write(content, out, progress)
+    print(f"Wrote {page}")

@@ -1,0 +1,125 @@
+"""The options that several commands share, and how their text is read."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from motorloop.errors import InputError
+
+if TYPE_CHECKING:
+    from motorloop.engine.parameters import Parameters
+    from motorloop.loop import Loop
+    from motorloop.presets import Preset
+    from motorloop.report import Table
+
+PresetName = Annotated[
+    str, typer.Argument(metavar="PRESET", help="A starting point. `motorloop presets` lists them.")
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="PATH=VALUE",
+        help="Change a parameter, in SI units; may be repeated. A gain may be given as 0.25mgh. "
+        "`motorloop presets PRESET` lists the paths.",
+    ),
+]
+Initial = Annotated[
+    list[str] | None,
+    typer.Option(metavar="STATE=VALUE", help="A state at time 0; may be repeated. The rest are 0."),
+]
+ControllerFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--controller", metavar="FILE", help="Use the gains.nc that `motorloop learn` wrote."
+    ),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder for the report and data. Without it, only print."),
+]
+Seed = Annotated[int | None, typer.Option(help="The seed of the noise. By default a new one.")]
+Step = Annotated[float, typer.Option(help="The time step, in seconds.")]
+Threads = Annotated[int | None, typer.Option(help="By default, all usable cores.")]
+
+
+def pairs(option: str, texts: Iterable[str] | None) -> dict[str, str]:
+    """Texts such as "delay=0.1", by name."""
+    found: dict[str, str] = {}
+    for text in texts or ():
+        name, sign, value = (part.strip() for part in text.partition("="))
+        if not (name and sign and value):
+            raise InputError(f"{option} got {text!r}. It takes a name and a value, joined by =.")
+        if name.lower() in found:
+            raise InputError(f"{option} gives {name} twice. Keep one.")
+        found[name.lower()] = value
+    return found
+
+
+def parse_value(text: str, mgh: float = math.nan) -> Any:
+    """A number, a multiple of mgh, true or false, or else the text itself."""
+    word = text.lower().replace("−", "-")
+    if word in ("true", "false"):
+        return word == "true"
+    if "," in word:
+        raise InputError(f"{text!r} has a comma. Give one number, with a decimal point.")
+    try:
+        if word.endswith("mgh"):
+            return float(word.removesuffix("mgh").rstrip("* ") or 1) * mgh
+        return int(word) if word.lstrip("+-").isdigit() else float(word)
+    except ValueError:
+        return word
+
+
+def initial_states(texts: list[str] | None) -> dict[str, Any]:
+    return {name: parse_value(value) for name, value in pairs("--initial", texts).items()}
+
+
+def load_preset(name: str, changes: list[str] | None, controller: Path | None = None) -> "Preset":
+    """The preset after `--controller` and `--set`."""
+    from motorloop import controllers, presets
+
+    preset, texts = presets.get(name), pairs("--set", changes)
+    if controller is not None:
+        loop = preset.under(controllers.GainTable.load(controller))
+        preset = presets.Given(loop.plant, loop.delay, loop.noise, loop.inputs, loop.controller)
+    of_body = {path: parse_value(text) for path, text in texts.items() if path.startswith("plant.")}
+    mgh = mgh_of(preset.replace(of_body))
+    values = {path: parse_value(text, mgh) for path, text in texts.items()}
+    if any(path.startswith("delay.") for path in values):  # one delay for each sensed signal
+        common = values.pop("delay", preset.delay)
+        preset = preset.replace(delay=dict.fromkeys(preset.plant.states, common))
+    return preset.replace(values)
+
+
+def mgh_of(setup: "Preset | Loop") -> float:
+    return getattr(setup.plant, "mgh", math.nan)
+
+
+def check_out(out: Path | None) -> None:
+    """Refuse a folder that cannot be written, before the work starts."""
+    if out is not None:
+        from motorloop.report import prepare_folder
+
+        prepare_folder(out)
+
+
+def parameter_table(parameters: "Parameters", **settings: Any) -> "Table":
+    """Each parameter by its path, then the run's settings."""
+    import numpy as np
+    import pandas as pd
+
+    from motorloop.report import Table
+
+    def words(value: Any) -> str:
+        if np.ndim(value):
+            return f"table of {' × '.join(map(str, np.shape(value)))}"
+        return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+    values = parameters.parameters() | settings
+    rows = [(path, words(value)) for path, value in values.items() if value is not None]
+    frame = pd.DataFrame(rows, columns=["parameter", "value"])
+    return Table("parameters", "Parameters, in SI units.", frame, is_folded=True)

@@ -1,0 +1,22 @@
+"""`motorloop presets`."""
+
+from typing import Annotated
+
+import typer
+
+from motorloop.cli.console import show_table
+from motorloop.cli.options import parameter_table
+
+
+def presets(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[PRESET]", help="Show this preset's parameters.")
+    ] = None,
+) -> None:
+    """List the presets, or the parameters of one. Rows are those of the stance paper's Fig. 5."""
+    from motorloop.presets import PRESETS, get
+
+    if name is None:
+        show_table(["preset", "what it is"], [(key, words) for key, (words, _) in PRESETS.items()])
+    else:
+        show_table(["path for --set", "value"], parameter_table(get(name)).frame.values)

@@ -1,0 +1,77 @@
+"""`motorloop reproduce`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from motorloop.cli.console import complain, progress_bar, show_table, write_report
+from motorloop.cli.options import Threads, check_out
+from motorloop.errors import InputError
+
+
+class Command(TyperCommand):
+    """Lets several files follow one --recordings, as a shell's wildcard gives them."""
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        spread: list[str] = []
+        for argument in arguments:
+            if spread[-2:-1] == ["--recordings"] and not argument.startswith("-"):
+                spread.append("--recordings")
+            spread.append(argument)
+        return super().parse_args(context, spread)
+
+
+def reproduce(
+    studies: Annotated[list[str], typer.Argument(metavar="STUDY...", help="stance, or all.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report and data.")],
+    seed: Annotated[int, typer.Option(help="The seed of the noise.")] = 0,
+    recordings: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE...", help="Centre-of-pressure files or folders to compare with."),
+    ] = None,
+    ap: Annotated[
+        str | None, typer.Option(metavar="x|y|z", help="The recordings' front-back axis.")
+    ] = None,
+    unit: Annotated[
+        str | None, typer.Option(metavar="m|cm|mm", help="Their unit, if their header has none.")
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="Their rate, if they have no times.")
+    ] = None,
+    threads: Threads = None,
+) -> None:
+    """Rerun a paper, and say which of its claims hold.
+
+    Writes report.html, claims.csv, the figures and their data.
+
+    Example: motorloop reproduce stance --recordings trials/ --ap x --out stance
+    """
+    if recordings and ap is None:
+        raise InputError("--recordings needs --ap x, y or z: the files' front-back axis.")
+    if not recordings and (ap or unit or rate):
+        raise InputError("--ap, --unit and --rate describe --recordings, and none were given.")
+
+    import motorloop as ml
+
+    names, runs, failures = ml.studies.resolve(studies), [], dict[str, str]()
+    if recordings and ap is not None:
+        runs, failures = ml.recordings.read_all(recordings, ap=ap, unit=unit, rate=rate)
+    for file, cause in failures.items():
+        complain(f"Left out {file}: {cause}")
+    check_out(out)
+    with progress_bar("Running") as progress:
+        options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+        report = ml.studies.reproduce(names, recordings=runs, **options)
+    for file, cause in report.failures.items():
+        complain(f"Left out {file}: {cause}")
+
+    claims = report.claims
+    differing = claims[claims["verdict"] == "differs"][["claim", "paper", "measured", "tolerance"]]
+    print(f"{len(claims) - len(differing)} of {len(claims)} checks are reproduced. These differ:")
+    show_table(list(differing), differing.values)
+    write_report(report := replace(report, failures=failures | report.failures), out)
+    if report.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,113 @@
+"""`motorloop simulate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from motorloop.cli import options
+from motorloop.cli.console import progress_bar, show_table, write_report
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+    from motorloop.report import Table
+
+_MAX_SAMPLES_DRAWN = 30_000
+
+
+class Model(StrEnum):
+    DELAY = "delay"
+    ODE = "ode"
+    CHAIN = "chain"
+
+
+def simulate(
+    preset: options.PresetName = "intermittent",
+    changes: options.Changes = None,
+    controller: options.ControllerFile = None,
+    duration: Annotated[float, typer.Option(help="Seconds in each trial.")] = 100,
+    trials: Annotated[int, typer.Option(help="How many trials.")] = 8,
+    model: Annotated[
+        Model,
+        typer.Option(
+            case_sensitive=False,
+            help="The true delay, its first-order approximation, or the learner's Markov chain.",
+        ),
+    ] = Model.DELAY,
+    dt: Annotated[
+        float | None, typer.Option(help="The time step: by default 0.001 s, or 0.01 s on the chain.")
+    ] = None,
+    rate: Annotated[float | None, typer.Option(help="Samples a second: by default 100.")] = None,
+    initial: options.Initial = None,
+    seed: options.Seed = None,
+    threads: options.Threads = None,
+    out: options.Out = None,
+) -> None:
+    """Simulate a loop. A learned preset is learned first.
+
+    Writes run.nc with every trial, trials.csv and report.html.
+
+    Example: motorloop simulate intermittent --set delay=0.15 --set controller.p=0.3mgh --out run
+    """
+    import motorloop as ml
+    from motorloop.report.writer import format_cell
+
+    setup, states = options.load_preset(preset, changes, controller), options.initial_states(initial)
+    options.check_out(out)
+    if dt is None:
+        dt = 0.01 if model is Model.CHAIN else 0.001
+    with progress_bar("Simulating") as progress:
+        loop = setup.loop()
+        if model is Model.ODE:
+            loop = ml.approximate_delay(loop)
+        elif model is Model.CHAIN:
+            loop = ml.learn.markov_chain(loop, kernel=getattr(setup, "kernel", "paper"), dt=dt)
+        settings: dict[str, Any] = {"trials": trials, "dt": dt, "rate": rate, "seed": seed}
+        run = ml.simulate(
+            loop, duration, initial=states, threads=threads, progress=progress, **settings
+        )
+
+    made, table = ml.provenance(run), _trial_table(run)
+    summary = f"{run['failed_at'].count().item()} of {trials} trials fell (seed {made['seed']})."
+    print(summary)
+    medians = table.drop(columns="trial").median().dropna()
+    show_table(["measure", "median"], [(name, format_cell(v)) for name, v in medians.items()])
+    if out is not None:
+        ml.save(run, out / "run.nc")
+        settings = {name: made[name] for name in (*settings, "duration", "method")}
+        settings |= {f"initial {name}": value for name, value in states.items()}
+        parameters = options.parameter_table(setup, model=model.value, **settings)
+        _write(f"Simulation of {preset}", summary, run, table, parameters, out)
+
+
+def _trial_table(run: "xr.Dataset") -> "pd.DataFrame":
+    from motorloop import analysis
+
+    table = run["failed_at"].to_dataframe("failed_at_s")
+    for name, signal in run.drop_vars("failed_at").items():
+        unit = signal.attrs["units"].lower().replace("/", "_").replace(" ", "")
+        table[f"rms_{name}_{unit}"] = analysis.rms(signal)
+    return table.reset_index()
+
+
+def _write(
+    title: str, summary: str, run: "xr.Dataset", table: "pd.DataFrame", settings: "Table", out: Path
+) -> None:
+    from motorloop import analysis
+    from motorloop.plots import sway
+    from motorloop.report import Figure, Report, Section, Table
+
+    shown = run.isel(trial=slice(sway.MAX_TRIALS_DRAWN), time=slice(_MAX_SAMPLES_DRAWN))
+    caption = "The first trials, from their start. A dotted line marks a fall."
+    items: list[Any] = [summary, Figure("time-series", caption, shown, sway.time_series)]
+    standing = run["angle"][run["failed_at"].isnull().values][:256]
+    if standing.sizes["time"] > 16 and (analysis.rms(standing) > 0).any():
+        power = analysis.power_spectrum(standing).mean("trial").assign_attrs(units="rad²/Hz")
+        caption = f"Mean spectrum of the angle in {len(standing)} trials that stood (Hann window)."
+        items.append(Figure("spectrum", caption, power.to_dataset(), sway.spectrum))
+    caption = "Each trial's fall, or its RMS about the mean."
+    items += [Table("trials", caption, table, is_folded=len(table) > 30), settings]
+    write_report(Report(title, [Section("Sway", items)]), out)

@@ -1,0 +1,109 @@
+"""`motorloop stability`."""
+
+import math
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from motorloop.cli import options
+from motorloop.cli.console import progress_bar, write_report
+from motorloop.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from motorloop.loop import Loop
+
+MAX_POINTS = 100_000  # on one axis
+
+
+def stability(
+    preset: options.PresetName = "pd",
+    changes: options.Changes = None,
+    controller: options.ControllerFile = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATH=FROM:TO[:POINTS]",
+            help="An axis of the chart; give one or two. By default 81 points, or 21 for survival.",
+        ),
+    ] = None,
+    survival: Annotated[
+        bool,
+        typer.Option("--survival", help="Simulate and count falls, as switching controllers need."),
+    ] = False,
+    duration: Annotated[float, typer.Option(help="Seconds in each trial of --survival.")] = 60,
+    trials: Annotated[int, typer.Option(help="Trials at each point of --survival.")] = 8,
+    dt: options.Step = 0.001,
+    initial: options.Initial = None,
+    seed: options.Seed = None,
+    threads: options.Threads = None,
+    out: options.Out = None,
+) -> None:
+    """Find a loop's rightmost root and critical delay, or chart its stability or survival.
+
+    Writes report.html and, with --vary, chart.csv and the chart with its data.
+
+    Example: motorloop stability pd --vary controller.p=0:2mgh --vary controller.d=0:500 --out chart
+    """
+    import motorloop as ml
+
+    setup = options.load_preset(preset, changes, controller)
+    texts, points = options.pairs("--vary", vary), 21 if survival else 81
+    axes = {path: _axis(text, options.mgh_of(setup), points) for path, text in texts.items()}
+    if len(axes) > 2 or (survival and not axes):
+        raise InputError("A chart needs --vary once or twice, as in --vary delay=0:0.5.")
+    options.check_out(out)
+    loop, settings = setup.loop(), dict[str, Any]()
+    lines, chart = [] if survival else _describe(loop), None
+    with progress_bar("Charting") as progress:
+        if survival:
+            settings = {"trials": trials, "dt": dt, "initial": options.initial_states(initial)}
+            shared: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+            chart = ml.stability.survival(loop, axes, duration, **settings, **shared)
+            settings |= {"duration": duration, "seed": ml.provenance(chart)["seed"]}
+            share = (chart["survived"] == 1).mean().item()
+            lines.append(f"No trial fell at {share:.1%} of the points (seed {settings['seed']}).")
+        elif axes:
+            chart = ml.stability.chart(loop, axes, threads=threads, progress=progress)
+            lines.append(f"It is stable at {chart['stable'].mean().item():.1%} of the points.")
+    print(*lines, sep="\n")
+    if out is not None:
+        from motorloop.files import replacing
+        from motorloop.report import Figure, Report, Section
+
+        items: list[Any] = [" ".join(lines)]
+        if chart is not None:
+            units = {"growth_rate": "growth_rate_per_s", "frequency": "frequency_hz"}
+            with replacing(out / "chart.csv") as draft:
+                chart.to_dataframe().rename(columns={**units, "lifetime": "lifetime_s"}).to_csv(draft)
+            caption = "Survival by simulation." if survival else "The rightmost root's real part."
+            caption += " The axes are in SI units."
+            items.append(Figure("chart", caption, chart, ml.plots.stability_chart))
+        items.append(options.parameter_table(setup, **settings))
+        write_report(Report(f"Stability of {preset}", [Section("Stability", items)]), out)
+
+
+def _axis(text: str, mgh: float, points: int) -> "np.ndarray":
+    import numpy as np
+
+    values = [options.parse_value(part, mgh) for part in text.split(":")]
+    first, last, points, *_ = *values, points, points, points
+    is_range = len(values) in (2, 3) and all(type(value) in (int, float) for value in values)
+    if not (is_range and math.isfinite(last - first) and first != last):
+        raise InputError(f"--vary got {text!r}. Give two different numbers, as in 0:0.5 or 0:0.5:41.")
+    if not (isinstance(points, int) and 2 <= points <= MAX_POINTS):
+        raise InputError(f"--vary got {text!r}. The points must number from 2 to {MAX_POINTS:,}.")
+    return np.linspace(first, last, points)
+
+
+def _describe(loop: "Loop") -> list[str]:
+    from motorloop import stability
+
+    root, limit = stability.rightmost_root(loop), stability.critical_delay(loop)
+    verdict = "stable" if root.real < -stability.NEUTRAL else "not stable"
+    margin = {
+        0.0: "It is not stable even without delay.",
+        math.inf: "No delay makes it unstable.",
+    }.get(limit, f"Its critical delay is {limit:.4g} s.")
+    return [f"The loop is {verdict}: its rightmost root is {root:.4g} /s.", margin]

@@ -1,0 +1,74 @@
+"""Time series and spectra."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from motorloop.plots.style import COLOURS, label, log_axes, new_figure, styled
+
+MAX_TRIALS_DRAWN = 3
+_BINS_PER_DECADE = 25
+
+
+def draw_spectrum(axes: Axes, power: xr.DataArray, **line: Any) -> None:
+    """One spectrum, averaged in bins of equal width on a logarithmic axis."""
+    frequency = power["frequency"].values
+    bins = np.floor(np.log10(frequency) * _BINS_PER_DECADE)
+    _, first, count = np.unique(bins, return_index=True, return_counts=True)
+    axes.plot(*(np.add.reduceat(row, first) / count for row in (frequency, power.values)), **line)
+
+
+@styled
+def time_series(run: xr.Dataset) -> Figure:
+    """Each signal of a simulation's first few trials, with any falls marked."""
+    run = run.isel(trial=slice(MAX_TRIALS_DRAWN))
+    signals = [signal for signal in run.values() if "time" in signal.dims]
+    figure = new_figure(8, 0.7 + 1.25 * len(signals))
+    panels = figure.subplots(len(signals), sharex=True, squeeze=False)[:, 0]
+    for axes, signal in zip(panels, signals, strict=True):
+        axes.plot(run["time"], signal.transpose("time", "trial"), lw=0.6)
+        for time, colour in zip(run["failed_at"].values, COLOURS, strict=False):
+            if np.isfinite(time):
+                axes.axvline(time, color=colour, ls=":")
+        axes.set(ylabel=label(signal), xmargin=0.005)
+    panels[-1].set_xlabel("time (s)")
+    figure.align_ylabels()
+    return figure
+
+
+@styled
+def spectrum(data: xr.Dataset) -> Figure:
+    """The variable `power`, over frequency."""
+    figure = new_figure(4.5, 3.2)
+    axes = figure.subplots()
+    draw_spectrum(axes, data["power"])
+    log_axes(axes, xlabel="frequency (Hz)", ylabel=label(data["power"]))
+    return figure
+
+
+@styled
+def beside_people(data: xr.Dataset) -> Figure:
+    """Spectra and RMS of the centre of pressure. The first `group` is the recordings."""
+    figure = new_figure(8.5, 3.7)
+    spectra, sizes = figure.subplots(1, 2, width_ratios=(5, 4))
+    low, middle, high = data["power"].isel(group=0).transpose("quantile", "frequency")
+    spectra.fill_between(data["frequency"], low, high, color="0.86", lw=0)
+    groups = list(data["group"].values)
+    for place, (group, colour) in enumerate(zip(groups, ("black", *COLOURS), strict=False)):
+        middle = data["power"].sel(group=group, quantile=0.5)
+        draw_spectrum(spectra, middle, color=colour, lw=1.0 if place else 1.8, label=group)
+        values = data["rms"].where(data["segment_group"] == group, drop=True).values
+        scatter = (np.arange(len(values)) * 0.618 % 1 - 0.5) / 2
+        sizes.plot(values, place + scatter, ".", color=colour, ms=2.5, alpha=0.45, mew=0)
+        if len(values):
+            sizes.vlines(np.median(values), place - 0.36, place + 0.36, color="black", zorder=3)
+    log_axes(spectra, xlabel="frequency (Hz)", ylabel=label(data["power"]), xmargin=0)
+    spectra.set_title("A  Spectrum of the centre of pressure")
+    spectra.legend(loc="lower left")
+    sizes.set_yticks(range(len(groups)), groups)
+    sizes.set(xlabel=label(data["rms"]), xlim=(0, None), ylim=(len(groups) - 0.5, -0.5))
+    sizes.set_title("B  Size of its sway")
+    return figure

@@ -1,0 +1,117 @@
+"""Named starting points: the controllers and learning settings of Takazawa et al. (2024)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from motorloop import learn
+from motorloop.controllers import PD, Intermittent, Threshold
+from motorloop.engine.parameters import Parameters
+from motorloop.engine.parts import Controller, Plant, Source
+from motorloop.errors import InputError, unknown
+from motorloop.inputs import Push
+from motorloop.learn import Cost, Grid, LearnedGains
+from motorloop.learn.transitions import Kernel
+from motorloop.loop import Loop
+from motorloop.noise import White
+from motorloop.plants import InvertedPendulum
+
+BODY = InvertedPendulum()
+
+
+class Preset(Parameters):
+    """A body with its delay and noise. Its controller is given or learned."""
+
+    plant: Plant = BODY
+    delay: Any = 0.2
+    noise: Source | Sequence[Source] | None = White(0.2)
+    inputs: Source | Sequence[Source] | None = None
+
+    def check(self) -> None:
+        self.under(None)
+
+    def under(self, controller: Controller | None) -> Loop:
+        """The loop with any controller."""
+        return Loop(self.plant, controller, self.delay, self.noise, self.inputs)
+
+    def loop(self) -> Loop:
+        """The loop with the preset's own controller."""
+        raise NotImplementedError
+
+
+class Given(Preset):
+    """A controller that was designed by hand."""
+
+    controller: Controller | None = None
+
+    def loop(self) -> Loop:
+        return self.under(self.controller)
+
+
+class Regulated(Preset):
+    """Constant gains, from `learn.lqr`."""
+
+    cost: Cost = Cost(error=500, effort=0.025)
+
+    def loop(self) -> Loop:
+        return self.under(learn.lqr(self.under(None), self.cost))
+
+
+class Learned(Preset):
+    """Gains for each state, from `learn.optimal_gains`."""
+
+    cost: Cost = Cost(error=500, effort=0.025, p=0.001, d=0.05)
+    discount: float = 0.99
+    grid: Grid = Grid()
+    kernel: Kernel = "paper"
+
+    def learn(self, **options: Any) -> LearnedGains:
+        """Solve the decision process. `options` go to `optimal_gains`."""
+        settings = {"grid": self.grid, "kernel": self.kernel, **options}
+        return learn.optimal_gains(self.under(None), self.cost, self.discount, **settings)
+
+    def loop(self) -> Loop:
+        return self.under(self.learn().controller)
+
+
+_INTERMITTENT = Given(controller=Intermittent(p=0.25 * BODY.mgh, d=10))
+_FREE_GAINS = Learned(cost=Cost(error=500, effort=0.025))
+_E = Learned()
+
+PRESETS: dict[str, tuple[str, Preset]] = {
+    "pd": ("continuous PD control", Given(controller=PD(p=0.8 * BODY.mgh, d=270))),
+    "threshold": (
+        "PD control beyond a threshold angle",
+        Given(controller=Threshold(p=0.25 * BODY.mgh, d=100, threshold=0.004)),
+    ),
+    "intermittent": ("intermittent control", _INTERMITTENT),
+    "pushed": (
+        "intermittent control, pushed after 10 s",
+        _INTERMITTENT.replace(inputs=Push(size=5, start=10, duration=0.1)),
+    ),
+    "row-a": ("intermittent, by hand", _INTERMITTENT),
+    "row-b": ("LQR, no delay", Regulated(delay=0)),
+    "row-c": ("free gains, no delay", _FREE_GAINS.replace(delay=0)),
+    "row-d": ("free gains", _FREE_GAINS),
+    "row-e": ("costly gains: the reference", _E),
+    "row-f": ("error costs 10× more", _E.replace({"cost.error": 5000})),
+    "row-g": ("effort costs 2× more", _E.replace({"cost.effort": 0.05})),
+    "row-h": ("P costs 5× more", _E.replace({"cost.p": 0.005})),
+    "row-i": ("D costs 50× less", _E.replace({"cost.d": 0.001})),
+    "row-j": ("discount 0.985", _E.replace(discount=0.985)),
+    "row-k": ("learned in 2× the noise", _E.replace(noise=White(0.4))),
+    "row-l": ("no delay", _E.replace(delay=0)),
+}
+
+
+def get(name: str) -> Preset:
+    """A preset by name. "row-a" to "row-l" are the rows of the paper's Fig. 5."""
+    if name.lower() not in PRESETS:
+        raise unknown("preset", name, PRESETS)
+    return PRESETS[name.lower()][1]
+
+
+def learnable(preset: Preset) -> Learned:
+    """The preset, if it has something to learn."""
+    if not isinstance(preset, Learned):
+        raise InputError("This preset's controller is not learned. Choose row-c to row-l.")
+    return preset

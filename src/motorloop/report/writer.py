@@ -1,0 +1,84 @@
+"""Writes a report's page and files."""
+
+import base64
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from motorloop import storage
+from motorloop._version import __version__
+from motorloop.errors import InputError
+from motorloop.files import PathLike, replacing
+from motorloop.parallel import Progress, Tally
+from motorloop.report.content import Figure, Report, Table
+
+_DPI = 200
+
+
+def prepare_folder(folder: PathLike) -> Path:
+    """Make the folder, and make sure that it can be written, before any long work."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write into {folder}: {error.strerror}. Choose another.") from None
+    return Path(folder)
+
+
+def write(report: Report, folder: PathLike, progress: Progress | None = None) -> Path:
+    """Write report.html, each table as CSV, and figures/ and data/. Returns the page's path."""
+    folder, figures = prepare_folder(folder), report.items(Figure)
+    images, tally = {}, Tally(len(figures), progress)
+    for figure in figures:
+        images[figure.name] = _write_figure(figure, folder)
+        tally.add(1)
+    for table in report.items(Table):
+        _write_csv(table.frame, folder / f"{table.name}.csv")
+    if len(claims := report.claims):
+        _write_csv(claims, folder / "claims.csv")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("motorloop.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["cell"] = format_cell
+    page = environment.get_template("page.html").render(
+        report=report, images=images, version=__version__
+    )
+    with replacing(folder / "report.html") as draft:
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return folder / "report.html"
+
+
+def format_cell(value: Any) -> str:
+    """A value for reading: a float to three digits, or a dash where there is none."""
+    if not isinstance(value, float):
+        return str(value)
+    return "–" if math.isnan(value) else f"{value:.0f}" if 999 < abs(value) < 1e9 else f"{value:.3g}"
+
+
+def _write_figure(figure: Figure, folder: Path) -> str:
+    """Save the figure and its data, and return the picture in base 64."""
+    storage.save(figure.data, folder / "data" / f"{figure.name}.nc")
+    drawn = figure.draw(figure.data)
+    for suffix in ("pdf", "png"):
+        with replacing(path := folder / "figures" / f"{figure.name}.{suffix}") as draft:
+            drawn.savefig(draft, dpi=_DPI)
+        drawn.set_layout_engine("none")  # the first drawing has placed everything
+    return base64.b64encode(path.read_bytes()).decode()
+
+
+def _write_csv(frame: pd.DataFrame, path: Path) -> None:
+    with replacing(path) as draft:
+        frame.map(_inert).to_csv(draft, index=False, errors="backslashreplace")
+
+
+def _inert(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
+        return value if pd.notna(pd.to_numeric(value, errors="coerce")) else f"'{value}"
+    return value

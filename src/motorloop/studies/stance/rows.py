@@ -1,0 +1,107 @@
+"""Fig. 5: twelve controllers, their geometry and their sway. Then row E on finer grids."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from motorloop import learn, presets, stability
+from motorloop.controllers import gain_map
+from motorloop.learn import Grid
+from motorloop.loop import Loop
+from motorloop.noise import White
+from motorloop.studies.stance.by_hand import MGH, gain_controller
+from motorloop.studies.stance.protocol import BAND, MODELS, PAPER_BETA, Protocol, stack
+
+ROWS = "ABCDEFGHIJKL"
+KERNELS, RESOLUTIONS = ("paper", "moments"), (1, 2, 3)
+_SIMULATED_NOISE = {"J": 0.4}  # all others, row K included, are simulated at 0.2
+_STATE = "angle", "velocity"
+
+
+def run_row(protocol: Protocol, name: str) -> tuple[Loop, xr.Dataset]:
+    """A row's loop as it is simulated, and its maps and sway."""
+    description, preset = presets.PRESETS[f"row-{name.lower()}"]
+    grid, value = Grid(), np.full(Grid().shape, np.nan)
+    if isinstance(preset, presets.Learned):
+        learned = preset.learn(threads=protocol.threads)
+        loop, value = preset.under(learned.controller), learned.table["value"].values
+    else:
+        loop = preset.loop()
+    if isinstance(preset, presets.Regulated):
+        states = np.array(grid.states)
+        value = (states * (learn.lqr_value(loop, preset.cost) @ states)).sum(0).reshape(grid.shape)
+    loop = loop.replace(noise=White(_SIMULATED_NOISE.get(name, 0.2)))
+    p, d = gain_map(gain_controller(loop), grid.angles, grid.velocities)
+    maps = {"value": value, "p": p, "d": d, "topology": stability.topology(loop, p, d)}
+    sway = protocol.sway_on_all_models(loop)
+    row = sway.assign(sway[["sway_angle", "sway_velocity"]].sel(model="chain", drop=True))
+    row = row.assign_coords(angle=grid.angles, velocity=grid.velocities)
+    return loop, row.assign({n: (_STATE, v) for n, v in maps.items()}).assign(description=description)
+
+
+def join_rows(rows: dict[str, xr.Dataset]) -> xr.Dataset:
+    slopes = stability.manifold_slopes(presets.get("row-a").loop())
+    shared = {"manifold_slope": ("manifold", list(slopes)), "band": ("edge", list(BAND))}
+    return stack(rows, "row").assign(shared).assign(mgh=MGH)
+
+
+def geometry(rows: xr.Dataset) -> pd.DataFrame:
+    """For each row: where control is off, and what it does where it is on. Shares are of cells."""
+    is_off = (rows["p"] == 0) & (rows["d"] == 0)
+    on = rows[["p", "d", "topology"]].where(~is_off)
+
+    def share_of_on(where: xr.DataArray) -> xr.DataArray:
+        return 100 * (where & ~is_off).sum(_STATE) / (~is_off).sum(_STATE)
+
+    def share_along(manifold: int) -> xr.DataArray:
+        angles = rows["velocity"] / rows["manifold_slope"][manifold]
+        return 100 * is_off.sel(angle=angles, method="nearest").mean("velocity")
+
+    columns = {
+        "description": rows["description"],
+        "off_pct": 100 * is_off.mean(_STATE),
+        "zero_p_pct": 100 * (rows["p"] == 0).mean(_STATE),
+        "stable_manifold_off_pct": share_along(0),
+        "unstable_manifold_off_pct": share_along(1),
+        "on_unstable_focus_pct": share_of_on(on["topology"] == "UF"),
+        "on_stable_focus_pct": share_of_on(on["topology"] == "SF"),
+        "on_stable_node_pct": share_of_on(on["topology"] == "SN"),
+        "on_zero_d_pct": share_of_on(on["d"] == 0),
+        "on_mean_p_over_mgh": on["p"].mean(_STATE) / MGH,
+        "on_mean_d_nms_rad": on["d"].mean(_STATE),
+        "like_e_pct": 100 * (is_off == is_off.sel(row="E", drop=True)).mean(_STATE),
+    }
+    return xr.Dataset(columns).to_dataframe()
+
+
+def sway_table(data: xr.Dataset) -> pd.DataFrame:
+    """β, RMS and falls, with a column for each model."""
+    columns = {}
+    for variable, scale, unit in (("beta", 1, ""), ("rms", 1e3, "_mrad"), ("falls", 1, "")):
+        for model in MODELS:
+            name = f"{variable}_{model.lower().replace(' ', '_')}{unit}"
+            columns[name] = scale * data[variable].sel(model=model, drop=True)
+    return xr.Dataset(columns).to_dataframe()
+
+
+def grid_dependence(protocol: Protocol, step_done: Callable[[], None]) -> xr.Dataset:
+    """Row E for each kernel and resolution, and how far its off-region agrees with the paper's."""
+    preset, kernels = presets.learnable(presets.get("row-e")), {}
+    reference = _is_off(preset.learn(threads=protocol.threads).table)
+    for kernel in KERNELS:
+        resolutions = {}
+        for times in RESOLUTIONS:
+            finer = preset.replace(grid=preset.grid.refined(times), kernel=kernel)
+            learned = finer.learn(threads=protocol.threads)
+            sway = protocol.sway_on_all_models(finer.under(learned.controller), finer.kernel)
+            agreement = 100 * np.mean(_is_off(learned.table)[::times, ::times] == reference)
+            resolutions[times] = sway[["beta", "rms", "falls"]].assign(like_e_pct=agreement)
+            step_done()
+        kernels[kernel] = stack(resolutions, "resolution")
+    return stack(kernels, "kernel").assign(paper_beta=PAPER_BETA["E"])
+
+
+def _is_off(table: xr.Dataset) -> np.ndarray:
+    return (table["p"].values == 0) & (table["d"].values == 0)

@@ -1,0 +1,181 @@
+"""The stance report's words, and the order of its figures and tables."""
+
+import pandas as pd
+import xarray as xr
+
+from motorloop.plots import stance_by_hand, stance_learned, sway
+from motorloop.report import Claim, Figure, Section, Table
+from motorloop.studies.stance import by_hand, claims, people, rows
+from motorloop.studies.stance.protocol import BAND, DURATION, PAPER_BETA, TRIALS
+
+TITLE = "Learned intermittent stance: Takazawa et al. (2024), rerun"
+
+
+def sections(
+    data: dict[str, xr.Dataset], table: pd.DataFrame, verdicts: list[Claim], seed: int
+) -> list[Section]:
+    return [
+        _summary(table, data["grids"], verdicts, seed),
+        *([_people(data["people"])] if "people" in data else []),
+        _by_hand(data),
+        _learned(data["rows"]),
+        _grids(data["grids"]),
+        Section("Claims", [_READING_CLAIMS], "stance", verdicts),
+        Section("How the paper was read", _READING_PAPER),
+    ]
+
+
+def _summary(table: pd.DataFrame, grids: xr.Dataset, verdicts: list[Claim], seed: int) -> Section:
+    e, held = table.loc["E"], sum(claim.holds for claim in verdicts)
+    finest = grids.sel(kernel="paper").isel(resolution=-1)
+    chain, _, true_delay = finest["beta"].values
+    paragraphs = [
+        "The paper asks whether a body with delay and noise, paying for error, effort and feedback "
+        "gain, learns to switch its control off near the stable manifold, as the intermittent "
+        f"model of human stance does. Of {len(verdicts)} checks of its claims, {held} are "
+        f"reproduced and {len(verdicts) - held} differ (seed {seed}).",
+        f"In its reference case, row E, the optimal controller is off in {e.off_pct:.0f}% of states "
+        f"and along {e.stable_manifold_off_pct:.0f}% of the stable manifold. On the true delay "
+        f"equation, {e.falls_true_delay} of {TRIALS} runs fall. On a "
+        f"{finest['resolution'].item()}× finer grid, {finest['like_e_pct'].item():.0f}% of the "
+        "states are on or off as before.",
+        f"The spectral exponent β of its sway is {PAPER_BETA['E']} in the paper. Here it is "
+        f"{e.beta_chain:.2f} on the paper's Markov chain, {e.beta_ode:.2f} on the ODE that the "
+        f"chain approximates, and {e.beta_true_delay:.2f} on the true delay equation. On the finer "
+        f"grid it is {chain:.2f} on the chain and {true_delay:.2f} on the true delay.",
+    ]
+    return Section("Summary", paragraphs)
+
+
+def _people(data: xr.Dataset) -> Section:
+    method = (
+        f"Recordings and models go through the same code: segments of {data['seconds'].item():g} s, "
+        "the mean removed, no filter, and a Hann window for the spectrum. All recordings are "
+        f"pooled, whatever their condition. Each model gives {people.TRIALS} segments on the true "
+        f"delay equation, after {people.SETTLING:g} s of settling. No model is fitted to these "
+        "people: each has the paper's body and noise. PD is continuous control at (0.8mgh, 270)."
+    )
+    caption = (
+        "Front-back centre of pressure. A: median spectra, with the recordings' 10th to 90th "
+        "percentiles shaded. B: a dot for each segment, and a bar at the median."
+    )
+    band = f"β is the slope of the median spectrum from {people.BAND[0]} to {people.BAND[1]} Hz."
+    items: list[str | Figure | Table] = [
+        method,
+        Figure("stance-recordings", caption, data, sway.beside_people),
+        Table("stance-recordings", f"Size of the sway. {band}", people.summary(data)),
+        Table("stance-files", "Each recorded segment.", people.per_file(data), is_folded=True),
+    ]
+    return Section("Beside real people", items)
+
+
+def _by_hand(data: dict[str, xr.Dataset]) -> Section:
+    figures = [
+        Figure(
+            "stance-fig2",
+            "Fig. 2. PD control with the exact delay. A: the stable region for each delay, from the "
+            "closed form of its edge. B: the same for 0.2 s, from the characteristic roots. Circles "
+            "mark the paper's gains that are stable here, and diamonds those that are not.",
+            data["stable_regions"],
+            stance_by_hand.stable_regions,
+        ),
+        Figure(
+            "stance-fig3",
+            "Fig. 3. Switching control at P = 0.25mgh on the true delay equation; intermittent "
+            "control has D = 10. A, B, D, E: paths without noise from the dot, with control on in "
+            f"the grey regions. C, F: sway with σ = 0.2, and the mean spectrum of {TRIALS} runs.",
+            data["switching"],
+            stance_by_hand.switching,
+        ),
+        Figure(
+            "stance-survival",
+            f"Survival for {by_hand.SURVIVAL_SECONDS} s with σ = 0.2, in {by_hand.SURVIVAL_TRIALS} "
+            "trials at each pair of gains. Continuous PD control is stable inside the orange line. "
+            "This figure is not in the paper.",
+            data["survival"],
+            stance_by_hand.survival_maps,
+        ),
+        Figure(
+            "stance-fig4",
+            "Fig. 4. The equilibrium of the approximated equation for each pair of gains, with "
+            "paths from the dots for five pairs. Intermittent control switches between 1 and 3. "
+            "The pink lines are the uncontrolled body's stable (solid) and unstable manifolds.",
+            data["topologies"],
+            stance_by_hand.topologies,
+        ),
+    ]
+    return Section("Controllers built by hand", figures)
+
+
+def _learned(data: xr.Dataset) -> Section:
+    method = (
+        "Each controller is run on three models. The chain is the decision process itself, on its "
+        "grid; the paper's β values come from it. The ODE is the equation behind the chain, with "
+        "the delay approximated to first order. The true delay has no approximation. β is the "
+        f"log-log slope, from {BAND[0]} to {BAND[1]} Hz, of the mean unwindowed periodogram of "
+        f"{TRIALS} runs of {DURATION} s from upright. Runs that fall are counted and left out. "
+        "On the chain, to leave the grid is to fall; elsewhere a fall is a lean of 0.5 rad."
+    )
+    caption = (
+        "Maps over angle θ and velocity ω, with the stable (solid) and unstable manifolds in pink; "
+        "one run on the chain; and the mean spectra with their β, fitted over the grey band."
+    )
+    figures = [
+        Figure(
+            f"stance-fig5-{names[0]}-{names[-1]}".lower(),
+            f"Fig. 5, rows {names[0]} to {names[-1]}. {caption}",
+            data.sel(row=list(names)),
+            stance_learned.policies,
+        )
+        for names in (rows.ROWS[:6], rows.ROWS[6:])
+    ]
+    geometry, exponents = rows.geometry(data), rows.sway_table(data)
+    exponents.insert(0, "beta_paper", pd.Series(PAPER_BETA))
+    tables = [
+        Table("stance-sway", f"Sway of θ, and falls in {TRIALS} runs.", exponents.reset_index()),
+        Table(
+            "stance-geometry",
+            "Where each controller is off (P = D = 0), and what it does where it is on. "
+            "Percentages are of the grid's cells, whether or not the sway visits them.",
+            geometry.reset_index(),
+        ),
+    ]
+    return Section("Learned controllers", [method, *figures, *tables])
+
+
+def _grids(data: xr.Dataset) -> Section:
+    method = (
+        "At σ = 0.2 one step's noise is a third of a cell wide, so the paper's cell integrals lose "
+        "some of the drift. Row E is therefore learned again on finer grids, and with a kernel "
+        "that keeps each step's mean and, as far as a grid can, its variance."
+    )
+    table = rows.sway_table(data).join(data["like_e_pct"].to_dataframe()).reset_index()
+    caption = "Row E on each grid. The last column is the share of states on or off as in Fig. 5."
+    items: list[str | Figure | Table] = [
+        method,
+        Figure("stance-grids", "Row E's β on each grid.", data, stance_learned.grid_dependence),
+        Table("stance-grids", caption, table),
+    ]
+    return Section("Dependence on the grid", items)
+
+
+_READING_CLAIMS = (
+    f"A printed β must be met within {claims.BETA_WITHIN}, and any other printed number within "
+    f"{claims.SHARE:.0%}. Where the paper gives words, the tolerance column shows how they were "
+    "read. The paper holds its approximation of the delay to be satisfactory, so row E's β is "
+    "also checked away from the chain."
+)
+
+_READING_PAPER = [
+    "The body has I = 60, mgh = 588.6, k = 471 and b = 4 in SI units, with a delay of 0.2 s. The "
+    "paper gives no slope or dead zone for intermittent control, and no threshold. We use −0.4 /s, "
+    "0.004 and 0.004 rad. Row A's β is sensitive to the slope, so its agreement is weak evidence.",
+    "One step of the decision process is the exact flow of the approximated equation for 0.01 s, "
+    "plus noise of σ√dt/(I − DΔ) on the velocity. The new angle is shared between two columns, and "
+    "the nearer one gets the larger weight: Eqs. B5 and B6 print the reverse.",
+    "A fall is absorbing, and costs 100 at every later step. If it ended the costs instead, some "
+    "rows would choose to fall.",
+    "Row J is learned at σ = 0.2 and simulated at 0.4, as the paper says. Row K is learned at 0.4. "
+    "The paper does not say at which σ it was simulated; we use 0.2, because only that matches "
+    "its β.",
+]
