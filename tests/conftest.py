@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import motorloop as ml
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -14,3 +16,16 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the recordings and reference values in ../shared")
     return folder
+
+
+@pytest.fixture
+def stance():
+    """Intermittent control of the paper's body."""
+    controller = ml.controllers.Intermittent(p=147.15, d=10)
+    return ml.Loop(ml.plants.InvertedPendulum(), controller, 0.2, ml.noise.White(0.2))
+
+
+@pytest.fixture
+def linear(stance):
+    """The same body under stable PD control."""
+    return stance.replace(controller=ml.controllers.PD(p=400, d=200))

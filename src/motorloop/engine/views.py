@@ -45,6 +45,7 @@ class View:
                 self.fields[attribute] = View(f"{name}_{attribute}", value, wanted)
             elif (value := _compilable(value)) is not None:
                 self.fields[attribute] = value
+        self.fields = self.fields or {"_nothing": 0}  # Numba cannot call a method of an empty tuple
 
     def walk(self) -> Iterator["View"]:
         """This view and all those inside it."""

@@ -14,7 +14,7 @@ from motorloop.plots.maps import (
     topology_codes,
     topology_key,
 )
-from motorloop.plots.style import ANGLE, BLUE, MILLI, VELOCITY, log_axes, new_figure, styled
+from motorloop.plots.style import ANGLE, BLUE, MILLI, VELOCITY, LOG_LOG, new_figure, styled
 from motorloop.plots.sway import draw_spectrum
 
 _GAINS = {"xlabel": "P / mgh", "ylabel": "D (N m s/rad)"}
@@ -56,7 +56,7 @@ def switching(data: xr.Dataset) -> Figure:
         series.plot(noisy["time"], noisy["noisy_angle"] * MILLI, lw=0.5)
         series.set(title=case, xlabel="time (s)", ylabel=ANGLE, xmargin=0)
         draw_spectrum(spectrum, noisy["power"])
-        log_axes(spectrum, xlabel="frequency (Hz)", ylabel="power (rad²/Hz)")
+        spectrum.set(**LOG_LOG, xlabel="frequency (Hz)", ylabel="power (rad²/Hz)")
         spectrum.set_title(f"β = {float(noisy['beta']):.2f}")
     return figure
 

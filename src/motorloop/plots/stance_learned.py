@@ -17,7 +17,7 @@ from motorloop.plots.style import (
     MILLI,
     ORANGE,
     VELOCITY,
-    log_axes,
+    LOG_LOG,
     new_figure,
     styled,
 )
@@ -31,7 +31,7 @@ _SCALES: dict[str, dict[str, Any]] = {
     "D (N m s/rad)": {"cmap": "gray", "vmin": 0, "vmax": 200},
     "torque (N m)": {"cmap": "RdBu_r", "vmin": -35, "vmax": 35},
 }
-_SWAY = {"ylim": (-26, 26), "yticks": (-20, 0, 20)}
+_SWAY: dict[str, Any] = {"ylim": (-34, 34), "yticks": (-20, 0, 20)}
 # In inches. With so many panels, an automatic layout would take longer than the study.
 _LEFTS = 0.75, 2.15, 3.55, 4.95, 6.35, 8.1, 9.6, 11.9
 _WIDTHS = 1.33, 1.33, 1.33, 1.33, 1.33, 1.05, 1.65, 1.5
@@ -99,7 +99,8 @@ def _draw_sway(path: Axes, series: Axes, spectrum: Axes, row: xr.Dataset) -> Non
         words = f"{beta:.2f}" if np.isfinite(beta) else "fell"
         spectrum.text(0.04 + 0.24 * place, 0.05, words, color=colour, transform=spectrum.transAxes)
     spectrum.axvspan(*row["band"].values, color="0.93", lw=0, zorder=0)
-    log_axes(spectrum, xlim=(7e-4, 3), ylim=(1e-9, 0.2), xlabel="frequency (Hz)")
+    spectrum.set(**LOG_LOG, xlim=(7e-4, 3), ylim=(1e-9, 0.2), xlabel="frequency (Hz)")
+    spectrum.minorticks_off()  # they would take longer to draw than all the rest
     spectrum.set(xticks=(1e-3, 1e-2, 0.1, 1), yticks=(1e-8, 1e-5, 1e-2))
 
 

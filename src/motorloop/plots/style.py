@@ -6,7 +6,6 @@ from typing import Any, ParamSpec
 
 import matplotlib as mpl
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 Arguments = ParamSpec("Arguments")
@@ -19,6 +18,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS = (
     "#cc79a7",
     "#56b4e9",
 )
+LOG_LOG: Any = {"xscale": "log", "yscale": "log"}
 MILLI = 1e3
 ANGLE, VELOCITY = "θ (mrad)", "ω (mrad/s)"
 
@@ -64,9 +64,3 @@ def label(values: xr.DataArray) -> str:
     """A variable's name with its unit."""
     name = str(values.name).replace("_", " ")
     return f"{name} ({values.attrs['units']})" if "units" in values.attrs else name
-
-
-def log_axes(axes: Axes, **settings: Any) -> None:
-    """Logarithmic axes without minor ticks, which are slow to draw."""
-    axes.set(xscale="log", yscale="log", **settings)
-    axes.minorticks_off()

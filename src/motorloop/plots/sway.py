@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from motorloop.plots.style import COLOURS, label, log_axes, new_figure, styled
+from motorloop.plots.style import COLOURS, label, LOG_LOG, new_figure, styled
 
 MAX_TRIALS_DRAWN = 3
 _BINS_PER_DECADE = 25
@@ -45,7 +45,7 @@ def spectrum(data: xr.Dataset) -> Figure:
     figure = new_figure(4.5, 3.2)
     axes = figure.subplots()
     draw_spectrum(axes, data["power"])
-    log_axes(axes, xlabel="frequency (Hz)", ylabel=label(data["power"]))
+    axes.set(**LOG_LOG, xlabel="frequency (Hz)", ylabel=label(data["power"]))
     return figure
 
 
@@ -62,13 +62,13 @@ def beside_people(data: xr.Dataset) -> Figure:
         draw_spectrum(spectra, middle, color=colour, lw=1.0 if place else 1.8, label=group)
         values = data["rms"].where(data["segment_group"] == group, drop=True).values
         scatter = (np.arange(len(values)) * 0.618 % 1 - 0.5) / 2
-        sizes.plot(values, place + scatter, ".", color=colour, ms=2.5, alpha=0.45, mew=0)
+        sizes.plot(values, place + scatter, ".", color=colour, ms=4.5, alpha=0.6, mew=0)
         if len(values):
             sizes.vlines(np.median(values), place - 0.36, place + 0.36, color="black", zorder=3)
-    log_axes(spectra, xlabel="frequency (Hz)", ylabel=label(data["power"]), xmargin=0)
+    spectra.set(**LOG_LOG, xlabel="frequency (Hz)", ylabel=label(data["power"]), xmargin=0)
     spectra.set_title("A  Spectrum of the centre of pressure")
     spectra.legend(loc="lower left")
     sizes.set_yticks(range(len(groups)), groups)
-    sizes.set(xlabel=label(data["rms"]), xlim=(0, None), ylim=(len(groups) - 0.5, -0.5))
+    sizes.set(xlabel="RMS (mm)", xlim=(0, None), ylim=(len(groups) - 0.5, -0.5))
     sizes.set_title("B  Size of its sway")
     return figure

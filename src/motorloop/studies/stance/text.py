@@ -3,6 +3,7 @@
 import pandas as pd
 import xarray as xr
 
+from motorloop import learn
 from motorloop.plots import stance_by_hand, stance_learned, sway
 from motorloop.report import Claim, Figure, Section, Table
 from motorloop.studies.stance import by_hand, claims, people, rows
@@ -20,7 +21,7 @@ def sections(
         _by_hand(data),
         _learned(data["rows"]),
         _grids(data["grids"]),
-        Section("Claims", [_READING_CLAIMS], "stance", verdicts),
+        Section("Claims", [_READING_CLAIMS, _remarks(table)], "stance", verdicts),
         Section("How the paper was read", _READING_PAPER),
     ]
 
@@ -157,6 +158,18 @@ def _grids(data: xr.Dataset) -> Section:
         Table("stance-grids", caption, table),
     ]
     return Section("Dependence on the grid", items)
+
+
+def _remarks(table: pd.DataFrame) -> str:
+    cheap = learn.lqr(by_hand.CONTINUOUS, learn.Cost(error=100, effort=1))
+    e, i = table.loc["E"], table.loc["I"]
+    return (
+        "Row B's weights have Q/R = 20,000. Its printed gains are close to those for Q/R = 100, "
+        f"which are {cheap.p / by_hand.MGH:.3f}mgh and {cheap.d:.0f}. In row E, "
+        f"{e.on_stable_focus_pct:.0f}% of the on-states are a stable focus: the corners of the "
+        f"grid. In row I, {i.on_stable_node_pct:.0f}% are a stable node. β has a sampling error of "
+        "a few hundredths, so a verdict close to its tolerance may change with the seed."
+    )
 
 
 _READING_CLAIMS = (

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+import motorloop as ml
+from motorloop import analysis
+
+
+def sampled(values, rate=50):
+    return xr.DataArray(values, {"time": np.arange(values.shape[-1]) / rate}, ("trial", "time"))
+
+
+@given(length=st.integers(4, 300), window=st.sampled_from(["hann", "none"]))
+def test_the_spectrum_is_scipys(length, window):
+    values = np.random.default_rng(length).normal(3, 1, (2, length))
+    frequency, power = signal.periodogram(values, 50, window.replace("none", "boxcar"))
+    found = analysis.power_spectrum(sampled(values), window)
+    assert found["frequency"].values == pytest.approx(frequency[1:])
+    assert found.values == pytest.approx(power[:, 1:])
+
+
+def test_the_exponent_of_a_power_law_ignores_fallen_trials():
+    amplitudes = np.r_[0, np.fft.rfftfreq(1000, 1)[1:] ** (-1.3 / 2)]
+    values = np.tile(np.fft.irfft(amplitudes), (2, 1))
+    values[1, -1] = np.nan
+    power = analysis.power_spectrum(sampled(values, rate=1), "none")
+    assert analysis.spectral_exponent(power) == pytest.approx(1.3)
+    assert np.isnan(analysis.spectral_exponent(power[1:]))
+    with pytest.raises(ml.InputError, match="does not fill the band"):
+        analysis.spectral_exponent(power, (0.0001, 0.1))
+
+
+def test_segments_and_their_rms():
+    pieces = analysis.segments(sampled(np.array([[1.0, 3, 0, 8, 5, np.nan, 9]]), rate=1), 2)
+    assert analysis.rms(pieces).values == pytest.approx([1, 4, np.nan], nan_ok=True)
