@@ -1,8 +1,10 @@
 """The stepper, against closed forms, another solver and a plain slow loop."""
 
+import jitcdde
 import numpy as np
 import pytest
 from scipy.integrate import quad
+from symengine import sin
 
 import motorloop as ml
 
@@ -28,7 +30,10 @@ class Opposer(ml.Controller):
 
 def method_of_steps(time, delay):
     """x' = −x(t − delay) with x = 1 before time 0."""
-    terms = [(-np.maximum(time - (k - 1) * delay, 0)) ** k / np.prod(np.arange(1.0, k + 1)) for k in range(25)]
+    terms = [
+        (-np.maximum(time - (k - 1) * delay, 0)) ** k / np.prod(np.arange(1.0, k + 1))
+        for k in range(25)
+    ]
     return np.sum(terms, axis=0)
 
 
@@ -53,14 +58,14 @@ def test_fractional_delays(delay, method, tolerance):
     assert run["level"][0].values == pytest.approx(exact, abs=tolerance)
 
 
+@pytest.mark.filterwarnings("ignore:divide by zero")  # in its step-size control
 def test_agrees_with_jitcdde_on_a_sine_pendulum_with_two_delays():
-    jitcdde = pytest.importorskip("jitcdde")
-    from symengine import sin
-
     y, t = jitcdde.y, jitcdde.t
     torque = -400 * y(0, t - 0.2137) - 200 * y(1, t - 0.15)
     solver = jitcdde.jitcdde(
-        [y(1), (588.6 * sin(y(0)) - 471 * y(0) - 4 * y(1) + torque) / 60], max_delay=0.25, verbose=False
+        [y(1), (588.6 * sin(y(0)) - 471 * y(0) - 4 * y(1) + torque) / 60],
+        max_delay=0.25,
+        verbose=False,
     )
     solver.constant_past([0.3, 0.0])
     solver.generate_lambdas()
@@ -93,7 +98,10 @@ def exact_variance(delay, forcing):
 
     def power(frequency):
         s = 1j * frequency
-        return forcing(frequency) / abs(60 * s * s + 4 * s - 117.6 + (400 + 200 * s) * np.exp(-s * delay)) ** 2
+        return (
+            forcing(frequency)
+            / abs(60 * s * s + 4 * s - 117.6 + (400 + 200 * s) * np.exp(-s * delay)) ** 2
+        )
 
     return quad(power, 0, 300, limit=500)[0] / np.pi
 
@@ -102,7 +110,9 @@ def measured_variance(loop, **options):
     def reduce(run):
         return (run["angle"].sel(time=slice(10, None)) ** 2).mean("time")
 
-    run = ml.simulate(loop, 410, trials=256, seed=2, rate=10, record="angle", reduce=reduce, **options)
+    run = ml.simulate(
+        loop, 410, trials=256, seed=2, rate=10, record="angle", reduce=reduce, **options
+    )
     return run["angle"].mean().item()
 
 

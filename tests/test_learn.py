@@ -28,7 +28,9 @@ class Leaning(ml.Plant):
     commands = ("torque",)
 
     def derivative(self, angle, velocity, torque):
-        return velocity, (117.6 * angle - 4 * velocity + self.bias * (1e-4 + angle**2) + torque) / 60
+        return velocity, (
+            117.6 * angle - 4 * velocity + self.bias * (1e-4 + angle**2) + torque
+        ) / 60
 
 
 def transitions(p, d, delay, sigma, bias=0.0, kernel="paper"):
@@ -53,7 +55,10 @@ def value_iteration(cost, discount, *world):
     (angle, velocity), pairs = SMALL.states, [(p, d) for p in GAINS.p for d in GAINS.d]
     chances = np.array([transitions(p, d, *world) for p, d in pairs])
     error = cost.error * (angle**2 + velocity**2)
-    steps = [error + cost.effort * (p * angle + d * velocity) ** 2 + cost.p * p + cost.d * d for p, d in pairs]
+    steps = [
+        error + cost.effort * (p * angle + d * velocity) ** 2 + cost.p * p + cost.d * d
+        for p, d in pairs
+    ]
     kept, value = chances.sum(axis=2), np.zeros(len(angle))
     for _ in range(int(30 / (1 - discount))):
         values = kept * steps + (1 - kept) * cost.fall / (1 - discount) + discount * chances @ value
@@ -116,8 +121,12 @@ def test_kernels(fraction, spread):
     kept, paper = (tabulate_weights(np.array([fraction]), spread, m)[0] for m in (True, False))
     variance = max(spread**2, fraction * (1 - fraction))
     assert kept.min() >= 0
-    assert [kept @ offsets(kept) ** n for n in range(3)] == pytest.approx([1, 0, variance], abs=1e-9)
-    integrals = norm.cdf(offsets(paper) + 0.5, 0, spread) - norm.cdf(offsets(paper) - 0.5, 0, spread)
+    assert [kept @ offsets(kept) ** n for n in range(3)] == pytest.approx(
+        [1, 0, variance], abs=1e-9
+    )
+    integrals = norm.cdf(offsets(paper) + 0.5, 0, spread) - norm.cdf(
+        offsets(paper) - 0.5, 0, spread
+    )
     assert paper == pytest.approx(integrals, abs=1e-14 + 1e-15 / spread)
 
 

@@ -29,10 +29,14 @@ def busy(duration=6, **options):
 def test_a_trial_is_the_same_for_any_batch_and_thread_count(trials, threads):
     reference = busy(trials=150, threads=1)
     assert 0 < reference["failed_at"].count() < 150
-    xr.testing.assert_equal(busy(trials=trials, threads=threads), reference.isel(trial=slice(trials)))
+    xr.testing.assert_equal(
+        busy(trials=trials, threads=threads), reference.isel(trial=slice(trials))
+    )
 
 
-@given(stages=st.lists(st.integers(1, 2000), min_size=1, max_size=5), trials=st.sampled_from([1, 11]))
+@given(
+    stages=st.lists(st.integers(1, 2000), min_size=1, max_size=5), trials=st.sampled_from([1, 11])
+)
 def test_stages_join_to_one_run(stages, trials):
     simulation = ml.Simulation(BUSY, trials=trials, seed=3, rate=60)
     parts = [simulation.advance(steps / 1000) for steps in stages]
@@ -86,7 +90,10 @@ def test_reducing_equals_reducing_afterwards():
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_an_endless_run(stance, threads):
-    simulation, once = ml.Simulation(stance, trials=128, record=[], threads=threads), threading.Lock()
+    simulation, once = (
+        ml.Simulation(stance, trials=128, record=[], threads=threads),
+        threading.Lock(),
+    )
 
     def interrupt(share):
         if once.acquire(blocking=False):

@@ -85,7 +85,10 @@ def test_an_equilibrium_away_from_zero_is_found():
 def test_the_chart_fills_the_d_shaped_region(linear, delay):
     loop = linear.replace(delay=delay)
     p, d = stability.pd_boundary(loop, 2000)
-    axes = {"controller.p": np.linspace(0, 1.2 * p.max(), 23), "controller.d": np.linspace(0, 1.2 * d.max(), 20)}
+    axes = {
+        "controller.p": np.linspace(0, 1.2 * p.max(), 23),
+        "controller.d": np.linspace(0, 1.2 * d.max(), 20),
+    }
     stable = stability.chart(loop, axes)["stable"].to_series()
     assert 0.1 < stable.mean() < 0.9
     assert np.array_equal(stable, Path(np.c_[p, d]).contains_points(list(stable.index)))

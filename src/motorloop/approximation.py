@@ -98,7 +98,7 @@ def check_inertia(inertia: Any, d: Any, delay: Any) -> None:
     if used[worst] > 1 - 1e-9:
         inertia, d, delay = inertia[worst], d[worst], delay[worst]
         raise InputError(
-            f"I − DΔ must be above 0 for the delay to be approximated, but inertia I = {inertia:g}, "
+            f"I − DΔ must be above 0 to approximate the delay, but inertia I = {inertia:g}, "
             f"gain D = {d:g} and delay Δ = {delay:g} s give {inertia - d * delay:.3g}. "
             f"Keep D below {inertia / delay:.4g}, or shorten the delay."
         )
@@ -132,7 +132,9 @@ class ApproximatedPendulum(Plant):
         values = getattr(self.controller, gain, 0.0)
         return np.max(np.asarray(values)) if np.ndim(values) > 1 else values
 
-    def _acceleration(self, angle: float, velocity: float, push: float, p: float, d: float) -> float:
+    def _acceleration(
+        self, angle: float, velocity: float, push: float, p: float, d: float
+    ) -> float:
         torque = -p * (angle - self.delay * velocity) - d * velocity
         share = 1 - d * self.delay / self.body.inertia
         return self.body.derivative(angle, velocity, torque, push)[1] / share

@@ -72,7 +72,9 @@ def instance(value: Any, kind: type[Kind], name: str) -> Kind:
     return value
 
 
-def by_name(option: str, values: Mapping[str, Any] | None, names: Collection[str]) -> dict[str, Any]:
+def by_name(
+    option: str, values: Mapping[str, Any] | None, names: Collection[str]
+) -> dict[str, Any]:
     """Finite values, each one number or one per trial, under names from `names`."""
     if not isinstance(values, Mapping | None):
         raise InputError(f'{option} is {values!r}. Give values by name, as in {{"angle": 0.01}}.')

@@ -25,4 +25,6 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     choices = list(choices)
     nearest = get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices) or 'none'}.")
+    return InputError(
+        f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices) or 'none'}."
+    )

@@ -133,7 +133,9 @@ class Simulation:
             raise InputError(f"loop is {loop!r}. Build one with Loop(plant=..., controller=...).")
         circuit = loop.circuit
         self.loop, self.dt = loop, POSITIVE.number("dt", dt)
-        self.rate = min(DEFAULT_RATE, 1 / self.dt) if rate is None else POSITIVE.number("rate", rate)
+        self.rate = (
+            min(DEFAULT_RATE, 1 / self.dt) if rate is None else POSITIVE.number("rate", rate)
+        )
         self.seed = secrets.randbits(63) if seed is None else whole("seed", seed, least=0)
         self.threads = thread_count(threads)
         self.record = _record(circuit, record)
@@ -164,7 +166,7 @@ class Simulation:
     def advance(
         self, duration: float, *, reduce: Reducer | None = None, progress: Progress | None = None
     ) -> xr.Dataset:
-        """Run for `duration` more seconds, rounded up to whole steps, and return the new samples."""
+        """Run for `duration` more seconds, rounded up to whole steps. Returns the new samples."""
         return self._run(duration, reduce, progress, resumable=True)
 
     def _run(

@@ -27,7 +27,9 @@ def provenance(result: xr.Dataset) -> dict[str, Any]:
         record = json.loads(result.attrs[_ATTRIBUTE])
         return {**record, "format": int(record["format"]), "kind": record["kind"]}
     except (KeyError, TypeError, ValueError):
-        raise InputError("This is not a motorloop result: it has no record of its origin.") from None
+        raise InputError(
+            "This is not a motorloop result: it has no record of its origin."
+        ) from None
 
 
 def save(result: xr.Dataset | xr.DataArray, path: PathLike) -> None:

@@ -43,7 +43,7 @@ def power_spectrum(signal: xr.DataArray, window: Literal["hann", "none"] = "hann
     energy = float(length)
     if window == "hann":
         taper = np.hanning(length + 1)[:-1]
-        values, energy = values * taper, taper @ taper
+        values, energy = values * taper, float(taper @ taper)
     transform = np.fft.rfft(values)[..., 1:]
     power = (transform.real**2 + transform.imag**2) * (2 * interval / energy)
     if length % 2 == 0:

@@ -33,7 +33,9 @@ def progress_bar(task: str) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the share done. Nothing is drawn unless on a terminal."""
     console = Console(stderr=True)
     columns = task, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
         line = bar.add_task(task, total=1)
         yield lambda share: bar.update(line, completed=share)
 

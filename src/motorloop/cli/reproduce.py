@@ -30,7 +30,9 @@ def reproduce(
     seed: Annotated[int, typer.Option(help="The seed of the noise.")] = 0,
     recordings: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE...", help="Centre-of-pressure files or folders to compare with."),
+        typer.Option(
+            metavar="FILE...", help="Centre-of-pressure files or folders to compare with."
+        ),
     ] = None,
     ap: Annotated[
         str | None, typer.Option(metavar="x|y|z", help="The recordings' front-back axis.")
@@ -56,7 +58,7 @@ def reproduce(
 
     import motorloop as ml
 
-    names, runs, failures = ml.studies.resolve(studies), [], dict[str, str]()
+    names, runs, failures = ml.studies.resolve(studies), list[Any](), dict[str, str]()
     if recordings and ap is not None:
         runs, failures = ml.recordings.read_all(recordings, ap=ap, unit=unit, rate=rate)
     for file, cause in failures.items():

@@ -38,7 +38,8 @@ def simulate(
         ),
     ] = Model.DELAY,
     dt: Annotated[
-        float | None, typer.Option(help="The time step: by default 0.001 s, or 0.01 s on the chain.")
+        float | None,
+        typer.Option(help="The time step: by default 0.001 s, or 0.01 s on the chain."),
     ] = None,
     rate: Annotated[float | None, typer.Option(help="Samples a second: by default 100.")] = None,
     initial: options.Initial = None,
@@ -55,7 +56,10 @@ def simulate(
     import motorloop as ml
     from motorloop.report.writer import format_cell
 
-    setup, states = options.load_preset(preset, changes, controller), options.initial_states(initial)
+    setup, states = (
+        options.load_preset(preset, changes, controller),
+        options.initial_states(initial),
+    )
     options.check_out(out)
     if dt is None:
         dt = 0.01 if model is Model.CHAIN else 0.001

@@ -76,7 +76,9 @@ def stability(
         if chart is not None:
             units = {"growth_rate": "growth_rate_per_s", "frequency": "frequency_hz"}
             with replacing(out / "chart.csv") as draft:
-                chart.to_dataframe().rename(columns={**units, "lifetime": "lifetime_s"}).to_csv(draft)
+                chart.to_dataframe().rename(columns={**units, "lifetime": "lifetime_s"}).to_csv(
+                    draft
+                )
             caption = "Survival by simulation." if survival else "The rightmost root's real part."
             caption += " The axes are in SI units."
             items.append(Figure("chart", caption, chart, ml.plots.stability_chart))
@@ -91,7 +93,9 @@ def _axis(text: str, mgh: float, points: int) -> "np.ndarray":
     first, last, points, *_ = *values, points, points, points
     is_range = len(values) in (2, 3) and all(type(value) in (int, float) for value in values)
     if not (is_range and math.isfinite(last - first) and first != last):
-        raise InputError(f"--vary got {text!r}. Give two different numbers, as in 0:0.5 or 0:0.5:41.")
+        raise InputError(
+            f"--vary got {text!r}. Give two different numbers, as in 0:0.5 or 0:0.5:41."
+        )
     if not (isinstance(points, int) and 2 <= points <= MAX_POINTS):
         raise InputError(f"--vary got {text!r}. The points must number from 2 to {MAX_POINTS:,}.")
     return np.linspace(first, last, points)

@@ -58,7 +58,9 @@ def _longest_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> tuple[f
     matrices = np.nan_to_num(np.stack([own, own + gain @ sensor]), posinf=0, neginf=0)
     free, closed = np.linalg.eigvals(matrices)
     fastest = max(abs(free).max(), abs(closed).max(), 1e-12)
-    limits = [(wiring.scheme.longest_step / fastest, f"it has a time constant of {1 / fastest:.3g} s")]
+    limits = [
+        (wiring.scheme.longest_step / fastest, f"it has a time constant of {1 / fastest:.3g} s")
+    ]
     if wiring.scheme is EULER and free.imag.any():
         modes = free[free.imag != 0]
         allowed = np.maximum(MAX_LOST_DAMPING * abs(modes.real), MAX_GROWTH)

@@ -57,4 +57,6 @@ def jacobians(wiring: Wiring, table: np.ndarray, nudge: float, dt: float) -> Jac
             return np.moveaxis(copies[block, 1:] - copies[block, :1], -1, 0) / nudge
 
     own, gain = np.split(slopes(rate), [states], axis=2)
-    return Jacobians(copies[rate, 0].T.reshape(lanes, states), own, gain, slopes(sent)[..., :states])
+    return Jacobians(
+        copies[rate, 0].T.reshape(lanes, states), own, gain, slopes(sent)[..., :states]
+    )

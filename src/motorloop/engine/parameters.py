@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, Self, dataclass_transform, get_args, get_origin
 from typing import get_type_hints as type_hints
@@ -96,10 +96,12 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, int | float | str) else repr(value)
 
 
-@cache
-def _annotations(cls: type) -> dict[str, Any]:
+def _read_annotations(cls: type) -> dict[str, Any]:
     hints = type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+_annotations: Callable[[type], dict[str, Any]] = cache(_read_annotations)
 
 
 def _checked(name: str, value: Any, annotation: Any) -> Any:

@@ -66,7 +66,9 @@ class Source(Part):
         """The signal that this source is added to: by default the plant's first input."""
         if name := getattr(self, "on", None) or next(iter([*plant.inputs, *plant.commands]), None):
             return name
-        raise InputError(f"{type(plant).__name__} has no input for {type(self).__name__} to act on.")
+        raise InputError(
+            f"{type(plant).__name__} has no input for {type(self).__name__} to act on."
+        )
 
 
 def period_of(part: Part) -> Any:

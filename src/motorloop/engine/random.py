@@ -1,8 +1,8 @@
 """Normal random numbers, with a stream of its own for each source in each trial.
 
 The bits are SFC64's, as in NumPy. The Box–Muller transform has no branches and no tables, and with
-a logarithm and a sine of our own it runs in vector lanes. It works in single precision: a draw is
-good to seven digits, and the tails reach 7.4 standard deviations.
+a logarithm and a sine of our own it runs in vector lanes. It works in single precision, and its
+tails reach 7.4 standard deviations.
 """
 
 import math
@@ -13,8 +13,8 @@ from numpy import float32, float64, int32, uint64
 
 from motorloop.engine.jit import inline
 
-_ONE, _TWO, _HALF_PI, _LOG_TWO = float32([1, 2, math.pi / 2, math.log(2)])
-_ONE_BITS, _ROOT_HALF_BITS = float32([1, math.sqrt(0.5)]).view(int32)
+_ONE, _TWO, _HALF_PI, _LOG_TWO = np.array([1, 2, math.pi / 2, math.log(2)], float32)
+_ONE_BITS, _ROOT_HALF_BITS = np.array([1, math.sqrt(0.5)], float32).view(int32)
 _DOUBLE_ONE_BITS = float64(1).view(uint64)
 # Taylor series, highest power first. Both are within 1e-8 on the ranges used below.
 _ATANH = tuple(float32(1 / (2 * k + 1)) for k in reversed(range(5)))

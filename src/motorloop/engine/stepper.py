@@ -25,7 +25,12 @@ def build_stepper(
     """The function that advances up to `width` trials. All that it encloses is constant."""
     prepare, sense, decide, observe, check, differentiate, leap = (phases[name] for name in PHASES)
     at, size, height = layout.firsts, layout.sizes, layout.height
-    shares, weights, stages, block = scheme.shares, scheme.weights, scheme.stages, block_steps(width)
+    shares, weights, stages, block = (
+        scheme.shares,
+        scheme.weights,
+        scheme.stages,
+        block_steps(width),
+    )
     new_table, new_words = stack_array(height, width), stack_array(4, width, "uint64")
     fill_history, delay = build_delay_line(layout, scheme, delays_differ)
 

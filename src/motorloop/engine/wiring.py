@@ -111,7 +111,11 @@ class _Phase:
 
     def tick(self, role: str) -> None:
         """Update what a clocked part holds, on the steps at which it is due."""
-        part, main, first = self.circuit.parts[role], self.circuit.main_method(role), len(self.lines)
+        part, main, first = (
+            self.circuit.parts[role],
+            self.circuit.main_method(role),
+            len(self.lines),
+        )
         self.ticking, self.results = role, {}
         values = self.call(role, main)
         keys: list[Any] = [(role, index) for index in range(len(values))]

@@ -91,7 +91,9 @@ def _height(process: Process) -> int:
 
 
 @inline
-def _expected(values: Any, height: int, corner: int, taps: int, right: float, weights: Any) -> float:
+def _expected(
+    values: Any, height: int, corner: int, taps: int, right: float, weights: Any
+) -> float:
     first = second = 0.0
     for tap in range(taps):
         first += weights[tap] * values[uint64(corner + tap)]
@@ -103,7 +105,9 @@ def _expected(values: Any, height: int, corner: int, taps: int, right: float, we
 def _action_value(process: Process, values: Any, state: int, action: int, weights: Any) -> float:
     p, d = divmod(action, len(process.d))
     cost, corner, taps, right = _equation(process, state, p, d, weights)
-    return cost + process.discount * _expected(values, _height(process), corner, taps, right, weights)
+    return cost + process.discount * _expected(
+        values, _height(process), corner, taps, right, weights
+    )
 
 
 @inline
@@ -115,7 +119,11 @@ def _policy_value(process: Process, policy: Policy, values: Any, state: int) -> 
 
 @inline
 def _adopt(process: Process, policy: Policy, state: int, action: int) -> None:
-    (p, d), weights, cell = divmod(action, len(process.d)), policy.weights[state], process.cell[state]
+    (p, d), weights, cell = (
+        divmod(action, len(process.d)),
+        policy.weights[state],
+        process.cell[state],
+    )
     cost, corner, taps, right = _equation(process, state, p, d, weights)
     column, tap = divmod(cell - corner, _height(process))
     stays = weights[tap] * (right if column else 1 - right) if 0 <= column < 2 and tap < taps else 0
@@ -140,7 +148,9 @@ def evaluate(process: Process, policy: Policy, values: Any, sweeps: int, toleran
         largest = 0.0
         for state in range(len(process.cell)):
             cell = uint64(process.cell[state])
-            change = (_policy_value(process, policy, values, state) - values[cell]) * policy.boost[state]
+            change = (_policy_value(process, policy, values, state) - values[cell]) * policy.boost[
+                state
+            ]
             values[cell] = values[uint64(process.twin[state])] = values[cell] + change
             largest = max(largest, abs(change) / (abs(values[cell]) + floor))
         if largest < tolerance:

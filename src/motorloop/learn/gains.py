@@ -1,7 +1,6 @@
 """Optimal feedback gains for each state, by dynamic programming."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr

@@ -61,7 +61,7 @@ def build_process(
 
 
 def _against_the_flow(columns: int, rows: int) -> np.ndarray:
-    """Half the states, each after those it moves to, so that one sweep carries values a long way."""
+    """Half the states, each after those it moves to, so that one sweep carries values far."""
     states = np.arange(columns * rows).reshape(columns, rows)[columns // 2 :]
     return np.concatenate([states[1:, : rows // 2].ravel(), states[::-1, rows // 2 :].ravel()])
 
@@ -90,7 +90,9 @@ class Solver:
         middle = len(process.p) // 2 * len(process.d) + len(process.d) // 2
         bellman.adopt(process, self.policy, np.full(states, middle))
 
-    def solve(self, max_iterations: int, progress: Progress | None) -> tuple[np.ndarray, np.ndarray]:
+    def solve(
+        self, max_iterations: int, progress: Progress | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The optimal value and action of each state, over (angle, velocity)."""
         process, weights = self.process, np.empty(2 * self.process.border)
         error = self._evaluate(32, 1e-3)
@@ -134,9 +136,13 @@ class Solver:
                 bellman.search_all(process, self.values, d, floor, room, least, best)
             return least, best
 
-        leasts, bests = map(np.array, zip(*run_all(search, range(self.threads), self.threads), strict=True))
+        leasts, bests = map(
+            np.array, zip(*run_all(search, range(self.threads), self.threads), strict=True)
+        )
         least = leasts.min(axis=0)
-        bellman.adopt(process, self.policy, np.where(leasts == least, bests, bests.max()).min(axis=0))
+        bellman.adopt(
+            process, self.policy, np.where(leasts == least, bests, bests.max()).min(axis=0)
+        )
         self.residual = float(abs(least - current).max())
         return bool((abs(least - current) <= TOLERANCE * scale).all())
 

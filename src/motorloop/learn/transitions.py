@@ -29,7 +29,7 @@ _PASSES = 5  # of a three-point filter, which is enough for any narrower one
 
 
 class Motion(NamedTuple):
-    """For some gains: [column, row] = flow @ [angle, velocity, residual], from the grid's centre."""
+    """[column, row] = flow @ [angle, velocity, residual], counted from the grid's centre."""
 
     flow: np.ndarray  # (..., 2, 3)
     spread: np.ndarray  # the standard deviation of the row
@@ -111,13 +111,18 @@ def row_weights(fraction: float, spread: float, moments: bool, weights: Any) -> 
 
 def _normal_series(z: float, terms: int = 8) -> list[float]:
     """The normal integral's Taylor coefficients at z. Its derivatives are Hermite functions."""
-    derivatives = [0.5 * math.erfc(-z / math.sqrt(2)), math.exp(-z * z / 2) / math.sqrt(2 * math.pi)]
+    derivatives = [
+        0.5 * math.erfc(-z / math.sqrt(2)),
+        math.exp(-z * z / 2) / math.sqrt(2 * math.pi),
+    ]
     for order in range(terms - 2):
         derivatives.append(-z * derivatives[-1] - order * derivatives[-2])
     return [derivative / math.factorial(order) for order, derivative in enumerate(derivatives)]
 
 
-_NORMAL_SERIES = np.array([_normal_series(z / _KNOTS - _TAIL) for z in range(2 * _TAIL * _KNOTS + 1)])
+_NORMAL_SERIES = np.array(
+    [_normal_series(z / _KNOTS - _TAIL) for z in range(2 * _TAIL * _KNOTS + 1)]
+)
 
 
 @inline

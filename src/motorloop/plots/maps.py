@@ -17,9 +17,9 @@ TOPOLOGY_COLOURS = ("#253a7a", "#7cc4ee", "#2fa97f", "#f5c04a", "#d9602b")
 TOPOLOGY_SCALE = {"cmap": ListedColormap(TOPOLOGY_COLOURS), "vmin": -0.5, "vmax": 4.5}
 
 
-def topology_codes(names: Any) -> np.ndarray:
+def topology_codes(names: xr.DataArray) -> xr.DataArray:
     """Each class's place in `TOPOLOGIES`."""
-    return np.argmax(np.asarray(names)[..., np.newaxis] == list(TOPOLOGIES), axis=-1)
+    return names.copy(data=np.argmax(names.values[..., np.newaxis] == list(TOPOLOGIES), axis=-1))
 
 
 def topology_key() -> list[Patch]:
@@ -66,8 +66,7 @@ def gain_maps(table: xr.Dataset) -> Figure:
         figure.colorbar(draw_map(axes, values, **scale))
         axes.set_title(title)
     if "topology" in table:
-        codes = table["topology"].copy(data=topology_codes(table["topology"]))
-        draw_map(panels[1, 1], codes, **TOPOLOGY_SCALE)
+        draw_map(panels[1, 1], topology_codes(table["topology"]), **TOPOLOGY_SCALE)
         panels[1, 1].set_title("equilibrium under these gains")
         panels[1, 2].legend(handles=topology_key(), loc="center left")
     else:

@@ -1,5 +1,7 @@
 """The stance paper's figures of hand-built controllers."""
 
+from typing import Any
+
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -14,7 +16,7 @@ from motorloop.plots.maps import (
     topology_codes,
     topology_key,
 )
-from motorloop.plots.style import ANGLE, BLUE, MILLI, VELOCITY, LOG_LOG, new_figure, styled
+from motorloop.plots.style import ANGLE, BLUE, LOG_LOG, MILLI, VELOCITY, new_figure, styled
 from motorloop.plots.sway import draw_spectrum
 
 _GAINS = {"xlabel": "P / mgh", "ylabel": "D (N m s/rad)"}
@@ -80,7 +82,7 @@ def survival_maps(data: xr.Dataset) -> Figure:
 def topologies(data: xr.Dataset) -> Figure:
     """Fig. 4: the kind of equilibrium over the gains, and phase portraits of some."""
     figure = new_figure(10, 4.9)
-    upper, lower = figure.subfigures(2, height_ratios=(1.35, 1))
+    upper, lower = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=(1.35, 1)))
     *maps, switched = upper.subplots(1, 3)
     for axes, delay in zip(maps, data["delay"].values, strict=True):
         kinds = topology_codes(data["topology"].sel(delay=delay))
@@ -93,21 +95,22 @@ def topologies(data: xr.Dataset) -> Figure:
         on_map = maps[list(data["delay"]).index(case["portrait_delay"])]
         on_map.plot(*gains, "o", color="white", mec="black", mew=0.6, ms=9.5, clip_on=False)
         on_map.text(*gains, str(place + 1), ha="center", va="center_baseline", size=7, zorder=4)
-        colour = TOPOLOGY_COLOURS[int(topology_codes(case["portrait_topology"]))]
+        colour = TOPOLOGY_COLOURS[topology_codes(case["portrait_topology"]).item()]
         axes.set(xlim=(-50, 50), ylim=(-30, 30), facecolor=(colour, 0.3), xlabel=ANGLE)
         _draw_path(axes, case["path_angle"], case["path_velocity"], color="black", lw=0.6)
         axes.set_title(f"{place + 1}  {case['portrait'].item()}")
     panels[0].set_ylabel(VELOCITY)
-    kinds = data["switched"].copy(data=topology_codes(data["switched"]))
-    draw_map(switched, kinds, data["manifold_slope"].values, **TOPOLOGY_SCALE)
+    draw_map(
+        switched, topology_codes(data["switched"]), data["manifold_slope"].values, **TOPOLOGY_SCALE
+    )
     _draw_path(switched, data["switched_angle"], data["switched_velocity"], color="white", lw=0.3)
     switched.set(title="Intermittent control, with noise", xlabel=ANGLE, ylabel=VELOCITY)
     upper.legend(handles=topology_key(), loc="outside right center")
     return figure
 
 
-def _draw_path(axes: Axes, angle: xr.DataArray, velocity: xr.DataArray, **line: object) -> None:
+def _draw_path(axes: Axes, angle: xr.DataArray, velocity: xr.DataArray, **line: Any) -> None:
     """Paths through the phase plane, from a dot, within the axes' present limits."""
     x, y = (signal.values.T * MILLI for signal in (angle, velocity))
     axes.autoscale(False)
-    axes.plot(x, y, marker="o", markevery=[0], ms=2, **line)  # type: ignore[arg-type]
+    axes.plot(x, y, marker="o", markevery=[0], ms=2, **line)

@@ -14,10 +14,10 @@ from motorloop.plots.style import (
     ANGLE,
     BLUE,
     GREEN,
+    LOG_LOG,
     MILLI,
     ORANGE,
     VELOCITY,
-    LOG_LOG,
     new_figure,
     styled,
 )
@@ -51,7 +51,7 @@ def policies(data: xr.Dataset) -> Figure:
         row, bottom = data.sel(row=name), height - _TOP - _ROW * (place + 1)
         panels = [add(x, bottom, w, _PANEL) for x, w in zip(_LEFTS, _WIDTHS, strict=True)]
         images = _draw_maps(panels[:5], row)
-        _draw_sway(*panels[5:], row)
+        _draw_sway(panels[5:], row)
         heading = f"{name}  {row['description'].item()}"
         figure.text(0.1 / _WIDTH, (bottom + _PANEL + 0.05) / height, heading, weight="bold")
         for axes in panels if place < data.sizes["row"] - 1 else ():
@@ -63,7 +63,9 @@ def policies(data: xr.Dataset) -> Figure:
         bar = add(_LEFTS[column] + 0.1, 0.4, _WIDTHS[column] - 0.2, 0.09)
         figure.colorbar(images[column], cax=bar, orientation="horizontal").minorticks_off()
     key: Any = {"loc": "lower left", "fontsize": 7, "labelspacing": 0.1}
-    figure.legend(handles=topology_key(), bbox_to_anchor=(_LEFTS[1] / _WIDTH, -0.04 / height), **key)
+    figure.legend(
+        handles=topology_key(), bbox_to_anchor=(_LEFTS[1] / _WIDTH, -0.04 / height), **key
+    )
     models = zip(data["model"].values, _MODEL_COLOURS, strict=True)
     lines = [Line2D([], [], color=colour, label=model) for model, colour in models]
     figure.legend(handles=lines, bbox_to_anchor=(_LEFTS[7] / _WIDTH, 0.1 / height), **key)
@@ -71,9 +73,8 @@ def policies(data: xr.Dataset) -> Figure:
 
 
 def _draw_maps(panels: list[Axes], row: xr.Dataset) -> list[Any]:
-    kinds = row["topology"].copy(data=topology_codes(row["topology"]))
     value = row["value"].clip(1e-9)
-    maps = value, kinds, row["p"] / row["mgh"], row["d"], torque(row)
+    maps = value, topology_codes(row["topology"]), row["p"] / row["mgh"], row["d"], torque(row)
     images = []
     for axes, values, scale in zip(panels, maps, _SCALES.values(), strict=True):
         slopes = row["manifold_slope"].values if values.notnull().any() else ()
@@ -85,7 +86,8 @@ def _draw_maps(panels: list[Axes], row: xr.Dataset) -> list[Any]:
     return images
 
 
-def _draw_sway(path: Axes, series: Axes, spectrum: Axes, row: xr.Dataset) -> None:
+def _draw_sway(panels: list[Axes], row: xr.Dataset) -> None:
+    path, series, spectrum = panels
     angle, velocity = row["sway_angle"] * MILLI, row["sway_velocity"] * MILLI
     path.plot(angle, velocity, lw=0.25, color=BLUE)
     path.set(xlim=_SWAY["ylim"], xticks=_SWAY["yticks"], xlabel=ANGLE, **_SWAY)

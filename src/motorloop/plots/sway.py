@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from motorloop.plots.style import COLOURS, label, LOG_LOG, new_figure, styled
+from motorloop.plots.style import COLOURS, LOG_LOG, label, new_figure, styled
 
 MAX_TRIALS_DRAWN = 3
 _BINS_PER_DECADE = 25

@@ -58,7 +58,9 @@ def format_cell(value: Any) -> str:
     """A value for reading: a float to three digits, or a dash where there is none."""
     if not isinstance(value, float):
         return str(value)
-    return "–" if math.isnan(value) else f"{value:.0f}" if 999 < abs(value) < 1e9 else f"{value:.3g}"
+    return (
+        "–" if math.isnan(value) else f"{value:.0f}" if 999 < abs(value) < 1e9 else f"{value:.3g}"
+    )
 
 
 def _write_figure(figure: Figure, folder: Path) -> str:

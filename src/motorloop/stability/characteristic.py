@@ -105,7 +105,9 @@ def _polished_roots(system: Linear, points: int, count: int) -> np.ndarray:
         is_root = abs(_determinant(system, polished)) < 1e-4 * around
     is_root &= (abs(polished - guesses) < 0.02 * (1 + abs(guesses))) & (guesses.imag >= 0)
     padding = np.full((len(guesses), count), np.nan)
-    polished = np.hstack([np.where(is_root, polished.real + 1j * abs(polished.imag), np.nan), padding])
+    polished = np.hstack(
+        [np.where(is_root, polished.real + 1j * abs(polished.imag), np.nan), padding]
+    )
     return np.take_along_axis(polished, np.argsort(-polished.real, axis=1)[:, :count], axis=1)
 
 

@@ -63,10 +63,14 @@ def survival(
     }
     made = storage.provenance(run)
     settings = {name: made[name] for name in ("duration", "dt", "seed", "method", "initial")}
-    return xr.Dataset(variables, axes, storage.stamp("survival", loop=loop, trials=trials, **settings))
+    return xr.Dataset(
+        variables, axes, storage.stamp("survival", loop=loop, trials=trials, **settings)
+    )
 
 
-def _spread(loop: Loop, axes: Mapping[str, Any], repeats: int) -> tuple[Loop, dict[str, np.ndarray]]:
+def _spread(
+    loop: Loop, axes: Mapping[str, Any], repeats: int
+) -> tuple[Loop, dict[str, np.ndarray]]:
     """The loop with a trial for each repeat at each point, and the axes as arrays."""
     if not isinstance(axes, Mapping) or not axes:
         raise InputError('Give the axes by path, as in {"controller.p": ps, "controller.d": ds}.')

@@ -80,4 +80,6 @@ def longest_delay(
         start, gained, best = search.x, -search.fun - best, float(-search.fun)
         if gained < 1e-4 * best:
             return CriticalDelay(critical_delay(tuned(start), near=near), tuned(start))
-    raise ConvergenceError(f"The critical delay was still growing, at {best:g} s. Tune fewer values.")
+    raise ConvergenceError(
+        f"The critical delay was still growing, at {best:g} s. Tune fewer values."
+    )

@@ -24,7 +24,9 @@ def run(seed: int, recordings: Sequence[xr.Dataset], threads: int, progress: Pro
     protocol = Protocol(seed, threads)
     recordings, failures = people.usable(recordings)
     experiments = by_hand.stable_regions, by_hand.switching, by_hand.survival, by_hand.topologies
-    tally = Tally(len(experiments) + len(rows.ROWS) + len(rows.KERNELS) * len(rows.RESOLUTIONS), progress)
+    tally = Tally(
+        len(experiments) + len(rows.ROWS) + len(rows.KERNELS) * len(rows.RESOLUTIONS), progress
+    )
     data, loops, results = {}, {}, {}
     for experiment in experiments:
         data[experiment.__name__] = experiment(protocol)

@@ -18,6 +18,11 @@ POINTS = (0.25, 100), (0.8, 270), (0.25, 10)  # P / mgh and D, as marked in Fig.
 PORTRAITS = (0.2, 0, 0), (0.0, 0.25, 10), (0.2, 0.25, 10), (0.2, 0.3, 180), (0.2, 0.5, 150)
 QUIET_SECONDS, SURVIVAL_SECONDS, SURVIVAL_TRIALS = 200, 200, 4
 _STATE = "angle", "velocity"
+_STARTS = {
+    "S": np.array([(-0.03, 0.03), (-0.024, 0.03), (-0.018, 0.03), (-0.01, 0.03)]),
+    "UF": np.array([(0.001, 0)]),
+    "stable": np.array([(-0.045, 0.028), (0.02, 0.028)]),
+}
 
 
 def stable_regions(protocol: Protocol) -> xr.Dataset:
@@ -45,7 +50,10 @@ def switching(protocol: Protocol) -> xr.Dataset:
         "D  Intermittent, no dead zone": INTERMITTENT.replace({"controller.dead_zone": 0}),
         "E  Intermittent": INTERMITTENT,
     }
-    noisy = {"C  Threshold, D = 100, with noise": THRESHOLD, "F  Intermittent, with noise": INTERMITTENT}
+    noisy = {
+        "C  Threshold, D = 100, with noise": THRESHOLD,
+        "F  Intermittent, with noise": INTERMITTENT,
+    }
     quiet = stack({name: _quiet(protocol, loop) for name, loop in cases.items()}, "case")
     sway = stack({name: protocol.sway(loop) for name, loop in noisy.items()}, "noisy_case")
     return quiet.assign(sway[["beta", "power", "falls"]]).assign(noisy_angle=sway["sway_angle"])
@@ -82,7 +90,13 @@ def topologies(protocol: Protocol) -> xr.Dataset:
         "switched_velocity": run["velocity"],
         "manifold_slope": ("manifold", list(stability.manifold_slopes(INTERMITTENT))),
     }
-    coordinates = {"delay": delays, "p": p, "d": d, "angle": grid.angles, "velocity": grid.velocities}
+    coordinates = {
+        "delay": delays,
+        "p": p,
+        "d": d,
+        "angle": grid.angles,
+        "velocity": grid.velocities,
+    }
     return xr.Dataset(variables, coordinates).assign(stack(portraits, "portrait"))
 
 
@@ -117,11 +131,8 @@ def _portrait(protocol: Protocol, delay: float, p: float, d: float) -> xr.Datase
     """Paths of the approximated equation, under gains that are always on."""
     loop = CONTINUOUS.replace(controller=PD(p * MGH, d), delay=delay, noise=None)
     kind = stability.topology(loop, p * MGH, d).item()
-    starts = {
-        "S": [(-0.03, 0.03), (-0.024, 0.03), (-0.018, 0.03), (-0.01, 0.03)],
-        "UF": [(0.001, 0)],
-    }.get(kind, [(-0.045, 0.028), (0.02, 0.028)])
-    angles, velocities = np.resize(np.concatenate([starts, np.negative(starts)]), (8, 2)).T
+    half = np.resize(_STARTS.get(kind, _STARTS["stable"]), (4, 2))  # as many for each portrait
+    angles, velocities = np.concatenate([half, -half]).T
     initial = {"angle": angles, "velocity": velocities}
     run = protocol.simulate(approximate_delay(loop), 30, dt=0.01, rate=20, initial=initial)
     paths = run[list(_STATE)].rename(angle="path_angle", velocity="path_velocity", time="path_time")

@@ -24,7 +24,9 @@ def of_stable_regions(data: xr.Dataset) -> list[Claim]:
     verdicts = zip(POINTS, ("stable", "stable", "unstable"), data["stable"].values, strict=True)
     return [
         near("Fig. 2: the stable region's straight edge, P/mgh", 0.2, p.min().item(), SHARE * 0.2),
-        below("Fig. 2: largest ratio of a region's area to that for 0.1 s less", "shrinks", ratio, 1),
+        below(
+            "Fig. 2: largest ratio of a region's area to that for 0.1 s less", "shrinks", ratio, 1
+        ),
         *(
             same(f"Fig. 2: PD control at ({p}mgh, {d})", paper, "stable" if found else "unstable")
             for (p, d), paper, found in verdicts
@@ -94,7 +96,9 @@ def of_policies(table: pd.DataFrame) -> list[Claim]:
         below("Row C: % of states with P = 0", "fewer than in row A", c.zero_p_pct, a.zero_p_pct),
         above("Row D: % of states with P = 0", "more than in row C", d.zero_p_pct, c.zero_p_pct),
         *(
-            mostly(row, "on-states that are stable", row.on_stable_focus_pct + row.on_stable_node_pct)
+            mostly(
+                row, "on-states that are stable", row.on_stable_focus_pct + row.on_stable_node_pct
+            )
             for row in (c, d)
         ),
         *(
@@ -118,5 +122,7 @@ def of_policies(table: pd.DataFrame) -> list[Claim]:
         mostly(no_delay, "on-states that are a stable focus", no_delay.on_stable_focus_pct),
         against_e(no_delay, p, "on_mean_p_over_mgh", "larger"),
         above("Row L: % of states on or off as in row E", "much the same", no_delay.like_e_pct, 90),
-        near("Rows E, J and K: falls on the true delay", 0, table.falls_true_delay[[*"EJK"]].sum(), 0),
+        near(
+            "Rows E, J and K: falls on the true delay", 0, table.falls_true_delay[[*"EJK"]].sum(), 0
+        ),
     ]

@@ -46,7 +46,9 @@ def compare(
         for (file, _), (rms, _) in zip(signals, measured, strict=True):
             labels += [(group, file)] * len(rms)
             sizes += list(rms)
-        power = xr.DataArray(np.concatenate([power for _, power in measured]), dims=("n", "frequency"))
+        power = xr.DataArray(
+            np.concatenate([power for _, power in measured]), dims=("n", "frequency")
+        )
         spectra.append(power.quantile(_QUANTILES, "n").assign_coords(frequency=frequencies))
         betas.append(analysis.spectral_exponent(spectra[-1].sel(quantile=0.5), BAND))
     segment_groups, files = zip(*labels, strict=True)

@@ -38,7 +38,9 @@ def run_row(protocol: Protocol, name: str) -> tuple[Loop, xr.Dataset]:
     sway = protocol.sway_on_all_models(loop)
     row = sway.assign(sway[["sway_angle", "sway_velocity"]].sel(model="chain", drop=True))
     row = row.assign_coords(angle=grid.angles, velocity=grid.velocities)
-    return loop, row.assign({n: (_STATE, v) for n, v in maps.items()}).assign(description=description)
+    return loop, row.assign({n: (_STATE, v) for n, v in maps.items()}).assign(
+        description=description
+    )
 
 
 def join_rows(rows: dict[str, xr.Dataset]) -> xr.Dataset:

@@ -35,7 +35,7 @@ def _summary(table: pd.DataFrame, grids: xr.Dataset, verdicts: list[Claim], seed
         "gain, learns to switch its control off near the stable manifold, as the intermittent "
         f"model of human stance does. Of {len(verdicts)} checks of its claims, {held} are "
         f"reproduced and {len(verdicts) - held} differ (seed {seed}).",
-        f"In its reference case, row E, the optimal controller is off in {e.off_pct:.0f}% of states "
+        f"In its reference case, row E, optimal control is off in {e.off_pct:.0f}% of states "
         f"and along {e.stable_manifold_off_pct:.0f}% of the stable manifold. On the true delay "
         f"equation, {e.falls_true_delay} of {TRIALS} runs fall. On a "
         f"{finest['resolution'].item()}× finer grid, {finest['like_e_pct'].item():.0f}% of the "
@@ -50,7 +50,7 @@ def _summary(table: pd.DataFrame, grids: xr.Dataset, verdicts: list[Claim], seed
 
 def _people(data: xr.Dataset) -> Section:
     method = (
-        f"Recordings and models go through the same code: segments of {data['seconds'].item():g} s, "
+        f"Recordings and models share the same code: segments of {data['seconds'].item():g} s, "
         "the mean removed, no filter, and a Hann window for the spectrum. All recordings are "
         f"pooled, whatever their condition. Each model gives {people.TRIALS} segments on the true "
         f"delay equation, after {people.SETTLING:g} s of settling. No model is fitted to these "
@@ -74,8 +74,8 @@ def _by_hand(data: dict[str, xr.Dataset]) -> Section:
     figures = [
         Figure(
             "stance-fig2",
-            "Fig. 2. PD control with the exact delay. A: the stable region for each delay, from the "
-            "closed form of its edge. B: the same for 0.2 s, from the characteristic roots. Circles "
+            "Fig. 2. PD control with the exact delay. A: the stable region for each delay, from "
+            "the closed form of its edge. B: the same for 0.2 s, from the roots. Circles "
             "mark the paper's gains that are stable here, and diamonds those that are not.",
             data["stable_regions"],
             stance_by_hand.stable_regions,

@@ -1,0 +1,29 @@
+# Needs only Python 3.11 or newer. Another interpreter: make test PYTHON=python3.13
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test benchmark
+
+# To set the models beside people: make demo ARGS="--recordings FOLDER --ap x"
+demo: .venv/with-base
+	$(BIN)/motorloop reproduce stance --out results/stance $(ARGS)
+
+test: .venv/with-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+benchmark: .venv/with-benchmark
+	$(BIN)/python benchmarks/simulation.py
+	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/interfaces.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.$(if $(filter base,$*),,[$*])'
+	touch $@

@@ -1,0 +1,110 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import motorloop as ml
+from motorloop.cli import main
+
+
+@pytest.fixture
+def call(monkeypatch, capsys, tmp_path):
+    """Run a command line in a fresh folder. Returns its status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["motorloop", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_simulate_gives_what_python_gives(call, stance):
+    changes = "--set Controller.P=0.3mgh --set plant.mass=55 --set delay.velocity=0.1"
+    status, _ = call(f"simulate {changes} --initial angle=1e-2 --duration 5 --seed 4 --out run")
+    delay = {"angle": 0.2, "velocity": 0.1}
+    loop = stance.replace({"controller.p": 0.3 * (55 * 9.81), "plant.mass": 55}, delay=delay)
+    expected = ml.simulate(loop, 5, trials=8, seed=4, initial={"angle": 0.01})
+    assert status == 0
+    assert ml.load("run/run.nc").equals(expected)
+    rms = pd.read_csv("run/trials.csv")["rms_cop_m"].values
+    assert rms == pytest.approx(expected["cop"].std("time").values)
+
+
+def test_falls_are_counted_and_drawn(call):
+    status, printed = call("simulate pd --set controller.p=0 --out run")
+    assert (status, printed[:18]) == (0, "8 of 8 trials fell")
+
+
+@pytest.mark.parametrize("model", ["delay", "ode", "chain"])
+def test_a_saved_controller_runs_as_the_learned_preset_does(call, model):
+    assert "5.57046" in call("learn row-e --out learned")[1]
+    run = f"--model {model} --duration 20 --seed 1"
+    assert call(f"simulate --controller learned/gains.nc {run}") == call(f"simulate row-e {run}")
+
+
+def test_stability_prints_the_root_and_writes_the_chart(call, linear):
+    gains = "--set controller.p=400 --set controller.d=200"
+    status, printed = call(f"stability pd {gains} --vary delay=0:0.5:6 --out chart")
+    assert status == 0
+    assert f"is stable: its rightmost root is {ml.stability.rightmost_root(linear):.4g}" in printed
+    chart = pd.read_csv("chart/chart.csv")
+    assert np.array_equal(chart["stable"], chart["delay"] < ml.stability.critical_delay(linear))
+
+
+def test_survival_map(call):
+    axes = "--vary controller.p=0:0.25mgh:2 --vary controller.d=10:20:2"
+    assert call(f"stability intermittent --survival {axes} --seed 1 --out map")[0] == 0
+    assert list(pd.read_csv("map/chart.csv")["survived"]) == [0, 0, 1, 1]
+
+
+def test_every_preset_lists_its_paths(call):
+    listing = call("presets")[1]
+    for name in ml.presets.PRESETS:
+        assert name in listing
+        assert "plant.mass" in call(f"presets {name}")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("simulate intermitent", "Did you mean 'intermittent'"),
+        ("simulate --set delay=-1", "delay is -1"),
+        ("simulate --set delay=nan", "delay is nan"),
+        ("simulate --set delay=0,2", "decimal point"),
+        ("simulate --set delay", "joined by ="),
+        ("simulate --set delay=1 --set delay=2", "twice"),
+        ("simulate --set plant.mas=70", "Did you mean 'plant.mass'"),
+        ("simulate --set controller.p=__import__('os')", "must be a finite number"),
+        ("simulate --dt 0.5", "too large"),
+        ("simulate --trials 100000000", "GB of memory"),
+        ("simulate --controller none.nc", "no such file"),
+        ("learn --set delay=0.3", "I − DΔ"),
+        ("learn --refine 500", "GB of memory"),
+        ("learn pd", "not learned"),
+        ("stability intermittent", "--survival"),
+        ("stability --vary delay=0", "two different numbers"),
+        ("stability --vary delay=0:1:1", "points must number"),
+        ("stability --survival", "needs --vary"),
+        ("reproduce stanse --out out", "Did you mean 'stance'"),
+        ("reproduce stance --recordings . --out out", "needs --ap"),
+        ("reproduce stance --recordings missing --ap x --out out", "Check the path"),
+        (f"reproduce stance --out {__file__}/out", "Cannot write"),
+    ],
+)
+def test_a_wrong_call_exits_with_2_and_names_the_cause(call, tmp_path, line, message):
+    status, printed = call(line)
+    assert status == 2
+    assert message in printed
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_loads_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "motorloop", "simulate", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Simulate a loop" in done.stdout
+    assert "numpy" not in done.stderr
