@@ -81,8 +81,8 @@ def tuned_numba(trials, steps):
     return scalar_loop(np.random.Generator(np.random.SFC64(1)), np.empty((trials, steps // EVERY)))
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def scanned(trials, steps):
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def scanned(trials, steps, noise_type):
     """Batched over trials, with a delay's worth of control and noise computed at a time."""
 
     def step(state, forcing):
@@ -94,7 +94,7 @@ def scanned(trials, steps):
         state, (seen, speed) = carry
         is_on = (seen * (speed + 0.4 * seen) > 0) & (seen**2 + speed**2 > 0.004**2)
         torque = jnp.where(is_on, -147.15 * seen - 10 * speed, 0)
-        noise = jax.random.normal(key, (LAG, trials), jnp.float32)  # as precise as ours
+        noise = jax.random.normal(key, (LAG, trials), noise_type)
         state, past = jax.lax.scan(step, state, torque * (DT / 60) + KICK * noise)
         return (state, past), past[0][::EVERY]
 
@@ -111,7 +111,9 @@ def compare(trials, steps):
             ours, loop=LOOP.replace(plant=Pendulum(), controller=Switch())
         ),
         "tuned scalar Numba loop": tuned_numba,
-        "JAX": lambda *size: np.asarray(scanned(*size)),
+        "JAX": lambda *size: np.asarray(scanned(*size, jnp.float64)),
+        "JAX, single-precision noise": lambda *size: np.asarray(scanned(*size, jnp.float32)),
+        "motorloop, fractional delay": partial(ours, loop=LOOP.replace(delay=0.2001)),
     }
     if trials > 1 and len(CORES) > 1:
         contenders["motorloop, two cores"] = partial(ours, threads=2)

@@ -24,7 +24,7 @@ def draws(trials, steps, seed=5):
 
 
 def box_muller(bits):
-    radius = np.sqrt(-2 * np.log(np.float32(1 - (bits >> 24) / 2**40), dtype=float))
+    radius = np.sqrt(-2 * np.log(np.float32(((bits >> 24) + 1) / 2**40), dtype=float))
     angle = ((bits & (2**22 - 1)) + 0.5 - 2**21) / 2**22 * np.pi / 2
     x, y = radius * np.cos(angle) * np.where(bits & 2**22, -1, 1), radius * np.sin(angle)
     return np.where(bits & 2**23, [y, x], [x, y]).T.ravel()
@@ -32,16 +32,16 @@ def box_muller(bits):
 
 def test_draws_are_box_muller_on_numpys_sfc64():
     generator = np.random.SFC64()
-    state = random.seed_generators(5, 2, np.arange(9))[1, :, 8]
+    state = random.seed_generators(5, 2, np.arange(9))[4:, 8]
     generator.state = {**generator.state, "state": {"state": state}}
     expected = box_muller(generator.random_raw(5000))
     assert draws(9, 10_000)["second"][8].values == pytest.approx(expected, rel=1e-6, abs=1e-6)
 
 
 def test_extreme_bits_give_finite_draws():
-    pair = numba.njit(lambda bits: random.normal_pair(bits))
-    assert pair(np.uint64(0)) == (0, 0)
-    assert np.hypot(*pair(np.uint64(2**64 - 1))) == pytest.approx(np.sqrt(2 * 40 * np.log(2)))
+    pair = numba.njit(lambda bits: random.normal_pair(bits, bits))
+    assert pair(np.uint32(2**32 - 1)) == (0, 0)
+    assert np.hypot(*pair(np.uint32(0))) == pytest.approx(np.sqrt(2 * 40 * np.log(2)))
 
 
 def test_draws_are_normal_and_independent():

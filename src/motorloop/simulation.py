@@ -145,7 +145,11 @@ class Simulation:
         self.streams = None if streams is None else _streams(streams)
         self.trials = _count(trials, loop, {**self.initial, **self.history}, self.streams)
 
-        wiring = Wiring(circuit, self.record, SCHEMES[self.method])
+        delays = {name: in_steps(loop.delay_of(name), self.dt) for name in circuit.sensed}
+        scheme = SCHEMES[self.method]
+        if not any((steps % 1).any() for steps in delays.values()):
+            scheme = scheme._replace(taps=1)  # nothing to interpolate
+        wiring = Wiring(circuit, self.record, scheme)
         rows = starting_rows(wiring, self.initial)
         check_step(wiring, rows, self.dt)
         if (stride := float(in_steps(1 / self.rate, self.dt))) < 1:
@@ -153,7 +157,6 @@ class Simulation:
                 f"The step dt = {self.dt:g} s is too large for a rate of {self.rate:g} Hz. "
                 "Lower the rate, or shorten the step."
             )
-        delays = {name: loop.delay_of(name) for name in wiring.sensed}
         self._ensemble = Ensemble(wiring, rows, delays, self.history, self.dt, stride)
         self._batches: dict[int, Batch] = {}
         self._step, self._is_interrupted = 0, False

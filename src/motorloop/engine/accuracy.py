@@ -9,7 +9,6 @@ from motorloop.engine.batch import fill_table
 from motorloop.engine.delay import in_steps
 from motorloop.engine.linear import jacobians, probe_directions
 from motorloop.engine.parts import period_of
-from motorloop.engine.schemes import EULER
 from motorloop.engine.wiring import Wiring
 from motorloop.errors import InputError
 
@@ -34,7 +33,7 @@ def check_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> None:
                 )
     longest, reason = _longest_step(wiring, rows, dt)
     if dt > longest:
-        other = ', or method="rk4"' if wiring.scheme is EULER else ""
+        other = ', or method="rk4"' if wiring.scheme.name == "euler" else ""
         power = 10 ** np.floor(np.log10(longest))
         raise InputError(
             f"The step dt = {dt:g} s is too large for this loop: {reason}. "
@@ -61,7 +60,7 @@ def _longest_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> tuple[f
     limits = [
         (wiring.scheme.longest_step / fastest, f"it has a time constant of {1 / fastest:.3g} s")
     ]
-    if wiring.scheme is EULER and free.imag.any():
+    if wiring.scheme.name == "euler" and free.imag.any():
         modes = free[free.imag != 0]
         allowed = np.maximum(MAX_LOST_DAMPING * abs(modes.real), MAX_GROWTH)
         reason = "Euler's method would amplify a lightly damped oscillation"

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from motorloop.engine.compiler import compile_stepper
-from motorloop.engine.delay import in_steps, interpolation, ring_length
+from motorloop.engine.delay import interpolation, ring_length
 from motorloop.engine.random import block_steps, seed_generators
+from motorloop.engine.stepper import VECTOR, Lanes
 from motorloop.engine.wiring import Wiring
 
 _FEW = 5  # so few trials are quicker one at a time
-_VECTOR = 8  # batches are cut at multiples of this, so that no vector is part empty
 _SLICE_SECONDS = 0.05  # a kernel returns to Python about this often, for progress and Ctrl-C
 
 
@@ -38,12 +38,12 @@ def fill_table(wiring: Wiring, rows: Mapping[int, Any], trials: np.ndarray) -> n
 def split(trials: int, threads: int) -> list[slice]:
     """Batches of nearly equal size, as many for each thread."""
     count = threads * math.ceil(trials / Batch.MAX_LANES / threads)
-    size = _VECTOR * math.ceil(trials / count / _VECTOR) if trials > _FEW else 1
+    size = VECTOR * math.ceil(trials / count / VECTOR) if trials > _FEW else 1
     return [slice(first, min(first + size, trials)) for first in range(0, trials, size)]
 
 
 class Ensemble:
-    """All that the batches of one simulation start from."""
+    """All that the batches of one simulation start from. `delays` and `stride` are in steps."""
 
     def __init__(
         self,
@@ -55,9 +55,10 @@ class Ensemble:
         stride: float,
     ) -> None:
         self.wiring, self.dt, self.stride = wiring, dt, stride
-        self.delays = [in_steps(delays[name], dt) for name in wiring.sensed]
+        self.delays = [delays[name] for name in wiring.sensed]
         self.ring_length = ring_length(max(map(np.max, self.delays), default=0), wiring.scheme.taps)
         self.channels = wiring.scheme.stages * len(self.delays)
+        self.slice_work = 2e4  # steps of one trial; it follows the measured pace
         at = wiring.layout.firsts
         self.rows = {**rows, at.failed_at: math.inf}
         for index, name in enumerate(wiring.sensed):
@@ -74,8 +75,9 @@ class Ensemble:
         self.generators = seed_generators(seed, self.wiring.layout.sizes.normal, streams)
         out = [np.empty((1, 0))] * self.wiring.layout.sizes.output
         example = Batch(self, slice(0, 1)).arguments(out, 0, 0)
-        delays_differ = any(delay.ndim for delay in self.delays)
-        self.stepper = compile_stepper(self.wiring, self.width, delays_differ, example)
+        varying = self.wiring.values.values(), self.delays
+        differ = (self.width > 1 and any(map(np.ndim, values)) for values in varying)
+        self.stepper = compile_stepper(self.wiring, Lanes(self.width, *differ), example)
 
     def samples_before(self, step: int) -> int:
         """How many samples are written by the steps before `step`."""
@@ -94,7 +96,7 @@ class Batch:
         wiring, rows = ensemble.wiring, ensemble.wiring.layout.rows
         self.ensemble, self.count, self.step = ensemble, trials.stop - trials.start, 0
         # Copies of the last trial fill up the last vector, which is quicker than leaving it short.
-        lanes = min(_VECTOR * math.ceil(self.count / _VECTOR), ensemble.width)
+        lanes = min(VECTOR * math.ceil(self.count / VECTOR), ensemble.width)
         picked = np.minimum(trials.start + np.arange(lanes), trials.stop - 1)
         self.table = fill_table(wiring, ensemble.rows, picked)
         delays = np.empty((len(ensemble.delays), lanes))
@@ -104,7 +106,10 @@ class Batch:
         self.table[rows("weight")] = weights.swapaxes(0, 1).reshape(-1, lanes)
         self.ring = _aligned(ensemble.ring_length, ensemble.channels * lanes)
         self.generators = np.ascontiguousarray(ensemble.generators[..., picked])
-        self.normals = _aligned(len(self.generators), block_steps(ensemble.width) * lanes)
+        self.normals = _aligned(
+            wiring.layout.sizes.normal, block_steps(ensemble.width) * lanes // 2
+        )
+        self.normals = self.normals.view(np.float32)
 
     @property
     def failed_at(self) -> np.ndarray:
@@ -137,14 +142,15 @@ class Batch:
     ) -> None:
         """Run to step `stop`, filling `out`: for each recorded signal, (trial, sample)."""
         ensemble = self.ensemble
-        first_sample, steps = ensemble.samples_before(self.step), 4096 // self.count
+        first_sample = ensemble.samples_before(self.step)
         while self.step < stop and not cancelled.is_set():
             end = stop
             if np.isnan(self.failed_at).any():
-                end, began = min(self.step + steps, stop), time.perf_counter()
+                end = min(self.step + math.ceil(ensemble.slice_work / self.count), stop)
+                began = time.perf_counter()
                 ensemble.stepper(*self.arguments(out, first_sample, end))
-                spare = _SLICE_SECONDS / max(time.perf_counter() - began, 1e-9)
-                steps = math.ceil(steps * min(spare, 16))
+                pace = (end - self.step) * self.count / max(time.perf_counter() - began, 1e-6)
+                ensemble.slice_work = pace * _SLICE_SECONDS
             report((end - self.step) * self.count)
             self.step = end
         for trial in np.flatnonzero((failed_at := self.failed_at) >= 0):

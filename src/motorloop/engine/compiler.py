@@ -12,7 +12,7 @@ from motorloop.engine import capture
 from motorloop.engine.diagnosis import blame_a_part, refuse_own_randomness
 from motorloop.engine.intrinsics import borrowed, floats
 from motorloop.engine.jit import digest, inline, kernel
-from motorloop.engine.stepper import build_stepper
+from motorloop.engine.stepper import Lanes, build_stepper
 from motorloop.engine.wiring import PHASES, Wiring
 
 _COMPILED = {"floats": floats, "borrowed": borrowed}
@@ -22,15 +22,15 @@ _interpreted: dict[str, dict[str, Any]] = {}
 _lock = threading.Lock()
 
 
-def compile_stepper(wiring: Wiring, width: int, delays_differ: bool, example: tuple) -> Any:
+def compile_stepper(wiring: Wiring, kind: Lanes, example: tuple) -> Any:
     """The compiled stepper, for arguments of the types in `example`."""
-    key = digest(_key(wiring), width, delays_differ)
+    key = digest(_key(wiring), kind)
     with _lock:
         if key not in _steppers:
             refuse_own_randomness(wiring)
             scope = _scope(wiring, _COMPILED, lambda method: capture.copy_for_numba(method, key))
             phases = {name: inline(scope[name]) for name in PHASES}
-            advance = build_stepper(phases, wiring.layout, wiring.scheme, width, delays_differ)
+            advance = build_stepper(phases, wiring.layout, wiring.scheme, kind)
             stepper = kernel(advance, key)
             try:
                 stepper.compile(tuple(map(numba.typeof, example)))

@@ -22,7 +22,7 @@ def in_steps(seconds: Any, dt: float) -> Any:
 
 def interpolation(steps: np.ndarray, taps: int) -> tuple[np.ndarray, np.ndarray]:
     """For delays in steps, the lag of the newest entry to read and each tap's Lagrange weight."""
-    lags = np.maximum(np.floor(steps) - (taps // 2 - 1), 0)
+    lags = np.maximum(np.floor(steps) - (taps - 1) // 2, 0)
     weights = np.ones((taps, *steps.shape))
     for tap in range(taps):
         for other in range(taps):
@@ -36,39 +36,36 @@ def ring_length(longest: float, taps: int) -> int:
     return 1 << (int(longest) + taps).bit_length()
 
 
-def build_delay_line(layout: Layout, scheme: Scheme, delays_differ: bool) -> tuple[Any, Any]:
-    """Two functions on a ring of shape (step, channel × lane): to fill it, and to run it."""
+def build_delay_line(layout: Layout, scheme: Scheme) -> tuple[Any, Any, Any]:
+    """Functions of one lane that fill, write and read a ring over (step, channel × lane)."""
     at, signals, stages, taps = layout.firsts, layout.sizes.sent, scheme.stages, scheme.taps
 
     @inline
-    def index(ring: Any, step: int, channel: int, lanes: int, lane: int) -> Any:
+    def index(ring: Any, step: int, stage: int, signal: int, lanes: int, lane: int) -> Any:
         entry = step & (len(ring) - 1)
-        return np.uint64((entry * stages * signals + channel) * lanes + lane)
+        return np.uint64(((entry * stages + stage) * signals + signal) * lanes + lane)
 
     @inline
-    def fill_history(table: Any, lanes: int, ring: Any) -> None:
-        for step in range(len(ring)):
-            for stage in range(stages):
-                for signal in range(signals):
-                    for lane in range(lanes):
-                        given, now = table[at.history + signal, lane], table[at.sent + signal, lane]
-                        cell = index(ring, step, stage * signals + signal, lanes, lane)
-                        ring.flat[cell] = now if math.isnan(given) else given
-
-    @inline
-    def delay(table: Any, lanes: int, ring: Any, step: int, stage: int) -> None:
-        """Put each sensed signal into the ring, and take its past value out."""
+    def fill_history(cell: Any, ring: Any, lanes: int, lane: int) -> None:
         for signal in range(signals):
-            channel, weight = stage * signals + signal, at.weight + signal * taps
-            for lane in range(lanes):
-                ring.flat[index(ring, step, channel, lanes, lane)] = table[at.sent + signal, lane]
-            common_lag = int(table[at.lag + signal, 0])
-            for lane in range(lanes):
-                then = step - (int(table[at.lag + signal, lane]) if delays_differ else common_lag)
-                past = -0.0
-                for tap in range(taps):
-                    entry = ring.flat[index(ring, then - tap, channel, lanes, lane)]
-                    past += table[weight + tap, lane] * entry
-                table[at.delayed + signal, lane] = past
+            given = cell[at.history + signal]
+            value = cell[at.sent + signal] if math.isnan(given) else given
+            for step in range(-int(cell[at.lag + signal]) - taps, 0):
+                for stage in range(stages):
+                    ring.flat[index(ring, step, stage, signal, lanes, lane)] = value
 
-    return fill_history, delay
+    @inline
+    def remember(cell: Any, ring: Any, step: int, stage: int, lanes: int, lane: int) -> None:
+        for signal in range(signals):
+            ring.flat[index(ring, step, stage, signal, lanes, lane)] = cell[at.sent + signal]
+
+    @inline
+    def recall(cell: Any, ring: Any, step: int, stage: int, lanes: int, lane: int) -> None:
+        for signal in range(signals):
+            then, past = step - int(cell[at.lag + signal]), -0.0
+            for tap in range(taps):
+                entry = ring.flat[index(ring, then - tap, stage, signal, lanes, lane)]
+                past += cell[at.weight + signal * taps + tap] * entry if taps > 1 else entry
+            cell[at.delayed + signal] = past
+
+    return fill_history, remember, recall

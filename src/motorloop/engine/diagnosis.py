@@ -32,7 +32,7 @@ def refuse_own_randomness(wiring: Wiring) -> None:
 
 def blame_a_part(wiring: Wiring, scope: dict[str, Any]) -> None:
     """Compile each method on its own, and raise for the first that fails."""
-    lane = {"table": np.zeros((wiring.layout.height, 1)), "lane": 0, "tables": wiring.tables}
+    lane = {"cell": np.zeros(wiring.layout.height), "tables": wiring.tables}
     for view in wiring.views:
         instance = eval(wiring.builders[view.name], scope, lane)
         for name, count in wiring.calls[view.name].items():

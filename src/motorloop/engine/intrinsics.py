@@ -1,6 +1,7 @@
 """What Numba lacks: arrays that cost nothing to hold, results as floats, methods on tuples."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -13,30 +14,53 @@ from numba.np.arrayobj import make_array, populate_array
 
 
 @cache
-def stack_array(rows: int, columns: int, dtype: str = "float64") -> Any:
+def stack_array(shape: tuple[int, ...], dtype: str = "float64") -> Any:
     """A compiled function that returns an uninitialised 64-bit array on its caller's stack.
 
     LLVM knows such an array's shape and that nothing else overlaps it. So it vectorises loops over
     the columns without checks, and keeps a single column in registers.
     """
-    array_type = types.Array(getattr(types, dtype), 2, "C")
+    array_type = types.Array(getattr(types, dtype), len(shape), "C")
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         item = context.get_data_type(array_type.dtype)
-        memory = cgutils.alloca_once(builder, ir.ArrayType(item, rows * columns))
+        memory = cgutils.alloca_once(builder, ir.ArrayType(item, math.prod(shape)))
         memory.align = 64
         array = make_array(array_type)(context, builder)
         populate_array(
             array,
             data=builder.bitcast(memory, item.as_pointer()),
-            shape=[cgutils.intp_t(rows), cgutils.intp_t(columns)],
-            strides=[cgutils.intp_t(8 * columns), cgutils.intp_t(8)],
+            shape=[cgutils.intp_t(length) for length in shape],
+            strides=[
+                cgutils.intp_t(8 * math.prod(shape[axis + 1 :])) for axis in range(len(shape))
+            ],
             itemsize=8,
             meminfo=None,
         )
         return array._getvalue()
 
     return intrinsic(lambda typing_context: (array_type(), build))
+
+
+def row_copier(rows: Sequence[int], *, to_table: bool) -> Any:
+    """A compiled function (cell, table, lane) that copies rows between a cell and a table's lane.
+
+    It is written out row by row: any loop over the cell would keep the cell out of registers.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def pointer(argument: int, *index: Any) -> Any:
+            kind = signature.args[argument]
+            array = make_array(kind)(context, builder, arguments[argument])
+            return cgutils.get_item_pointer(context, builder, kind, array, index)
+
+        for row in map(cgutils.intp_t, rows):
+            in_cell, in_table = pointer(0, row), pointer(1, row, arguments[2])
+            source, target = (in_cell, in_table) if to_table else (in_table, in_cell)
+            builder.store(builder.load(source), target)
+        return context.get_dummy_value()
+
+    return intrinsic(lambda _, cell, table, lane: (types.none(cell, table, types.intp), build))
 
 
 @intrinsic

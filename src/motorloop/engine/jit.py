@@ -35,6 +35,11 @@ def inline(function: Callable[..., Any]) -> Any:
     return numba.njit(**INLINED)(function)
 
 
+def spliced(function: Callable[..., Any]) -> Any:
+    """As `inline`, for a function with loops: they are optimised only where their bounds are known."""
+    return numba.njit(inline="always", **INLINED)(function)
+
+
 def kernel(function: Callable[..., Any], key: str = "") -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk.
 

@@ -10,22 +10,25 @@ class Rows(NamedTuple):
 
     parameter: int
     constant: int  # results of methods that depend only on parameters and dt
+    lag: int  # the newest entry that the delay line reads, for each sensed signal
+    weight: int  # of each entry that it reads
+    # These change as a trial runs.
     state: int  # states that have a derivative
-    rate: int
-    start: int  # those states when the step began
-    slope: int  # the weighted sum of the stages' rates
     stepped: int  # states that have a step rule
-    next: int
     held: int  # the results and states of clocked parts
-    normal: int
-    sent: int  # sensed signals, as they enter the delay line
-    history: int  # what the delay line holds before time 0; NaN for the initial value
-    lag: int
-    weight: int
-    delayed: int
+    failed_at: int  # infinite while the trial runs
+    # These last from one stage of a step to the next.
+    start: int  # the states when the step began
+    slope: int  # the weighted sum of the stages' rates
+    next: int  # the result of the step rules
     output: int
     previous: int  # the outputs one step earlier
-    failed_at: int  # infinite while the trial runs
+    # These are used within one stage.
+    history: int  # what the delay line holds before time 0; NaN for the initial value
+    normal: int
+    sent: int  # sensed signals, as they enter the delay line
+    delayed: int
+    rate: int
 
 
 class Clock(NamedTuple):
@@ -43,9 +46,9 @@ class Layout:
         self.blocks: dict[str, dict[Hashable, int]] = {block: {} for block in Rows._fields}
 
     def cell(self, block: str, key: Hashable) -> str:
-        """The source code for one lane of a row."""
+        """The source code for a row, in the lane at hand."""
         index = self.blocks[block].setdefault(key, len(self.blocks[block]))
-        return f"table[{block.upper()} + {index}, lane]"
+        return f"cell[{block.upper()} + {index}]"
 
     def close(self, taps: int) -> None:
         """Add the rows that only the stepper uses, and fix where each block begins."""

@@ -28,10 +28,10 @@ def evaluate(wiring: Wiring, phase: str, table: np.ndarray, dt: float) -> None:
     function, clock = interpret(wiring)[phase], Clock(0, dt, 0.0)
     with np.errstate(all="ignore"):
         try:
-            function(table, slice(None), wiring.tables, clock)
+            function(table, wiring.tables, clock)
         except (TypeError, ValueError, IndexError):  # `if` and `math` take one number at a time
-            for lane in range(table.shape[1]):
-                function(table, lane, wiring.tables, clock)
+            for lane in table.T:
+                function(lane, wiring.tables, clock)
 
 
 def jacobians(wiring: Wiring, table: np.ndarray, nudge: float, dt: float) -> Jacobians:

@@ -9,25 +9,24 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy import float32, float64, int32, uint64
+from numpy import float32, int32, uint32, uint64
 
-from motorloop.engine.jit import inline
+from motorloop.engine.jit import inline, spliced
 
-_ONE, _TWO, _HALF_PI, _LOG_TWO = np.array([1, 2, math.pi / 2, math.log(2)], float32)
+_ONE, _TWO, _ANGLE_STEP, _LOG_TWO = np.array([1, 2, math.pi / 2**24, math.log(2)], float32)
 _ONE_BITS, _ROOT_HALF_BITS = np.array([1, math.sqrt(0.5)], float32).view(int32)
-_DOUBLE_ONE_BITS = float64(1).view(uint64)
 # Taylor series, highest power first. Both are within 1e-8 on the ranges used below.
 _ATANH = tuple(float32(1 / (2 * k + 1)) for k in reversed(range(5)))
 _SINE = tuple(float32((-1) ** k / math.factorial(2 * k + 1)) for k in reversed(range(5)))
 
 
 def seed_generators(seed: int, sources: int, streams: np.ndarray) -> np.ndarray:
-    """SFC64 states, as (source, word, trial). Each depends only on seed, source and stream."""
+    """Four words for each source, by trial. They depend only on seed, source and stream."""
     states = np.ones((sources, 4, len(streams)), uint64)
     for source in range(sources):
         philox = np.random.Philox(np.random.SeedSequence(seed, spawn_key=(source,)))
         states[source, :3] = philox.random_raw((streams.max() + 1, 3))[streams].T
-    return states
+    return states.reshape(-1, len(streams))
 
 
 def block_steps(width: int) -> int:
@@ -35,25 +34,19 @@ def block_steps(width: int) -> int:
     return 256 if width == 1 else 16
 
 
-@inline
-def draw_block(generators: Any, words: Any, normals: Any, lanes: int) -> None:
-    """Draw a source's normals for an even number of steps. `place` tells where each one is.
-
-    `words` is room on the stack for the generators' state.
-    """
+@spliced
+def draw_block(words: Any, source: int, normals: Any, lanes: int) -> None:
+    """Draw a source's normals for an even number of steps. `place` tells where each one is."""
     pairs = len(normals) // 2
-    for word in range(4):
-        for lane in range(lanes):
-            words[word, lane] = generators[word, lane]
     for row in range(pairs // lanes):
         for lane in range(lanes):
-            normals[uint64(row * lanes + lane)] = uint64(_next_bits(words, lane)).view(float64)
-    for word in range(4):
-        for lane in range(lanes):
-            generators[word, lane] = words[word, lane]
-    for pair in range(pairs):
-        bits = float64(normals[pair]).view(uint64)
-        normals[pair], normals[uint64(pairs + pair)] = normal_pair(bits)
+            bits, pair = _next_bits(words, 4 * source, lane), uint64(row * lanes + lane)
+            normals[pair] = uint32(bits >> uint64(32)).view(float32)
+            normals[pair + uint64(pairs)] = uint32(bits).view(float32)
+    for first in range(pairs):  # with 32-bit numbers only, a vector holds twice as many
+        second = uint64(first + pairs)
+        high, low = float32(normals[first]).view(uint32), float32(normals[second]).view(uint32)
+        normals[first], normals[second] = normal_pair(high, low)
 
 
 @inline
@@ -63,26 +56,30 @@ def place(step: int, steps: int, lanes: int) -> int:
 
 
 @inline
-def normal_pair(bits: Any) -> tuple[float, float]:
-    """Two independent standard normals: 40 bits give the radius, and 24 the direction."""
-    uniform = 2 - uint64((bits >> uint64(24) << uint64(12)) | _DOUBLE_ONE_BITS).view(float64)
-    radius = math.sqrt(-_TWO * _log(float32(uniform)))
-    angle = float32(int32((int32(bits) & (2**22 - 1)) * 2 + 1 - 2**22)) * float32(2**-23) * _HALF_PI
+def normal_pair(high: Any, low: Any) -> tuple[float, float]:
+    """Two independent standard normals from two halves of a word.
+
+    The top 40 bits give the radius. The next two choose a quarter of the circle, and the last 22
+    an angle within it.
+    """
+    uniform = float32(high) * float32(2**-32) + float32(int32((low >> 24) + 1)) * float32(2**-40)
+    radius = math.sqrt(-_TWO * _log(uniform))
+    angle = float32(int32((low & (2**22 - 1)) * 2 + 1 - 2**22)) * _ANGLE_STEP
     sine = angle * _polynomial(_SINE, angle * angle)
     cosine = math.sqrt(_ONE - sine * sine)
-    # The angle covers a quarter of the circle. Two more bits choose which quarter.
-    x, y = radius * (-cosine if int32(bits) & 2**22 else cosine), radius * sine
-    return (y, x) if int32(bits) & 2**23 else (x, y)
+    x, y = radius * (-cosine if low & 2**22 else cosine), radius * sine
+    return (y, x) if low & 2**23 else (x, y)
 
 
 @inline
-def _next_bits(words: Any, lane: int) -> uint64:
-    a, b, c, counter = words[0, lane], words[1, lane], words[2, lane], words[3, lane]
+def _next_bits(words: Any, first: int, lane: int) -> uint64:
+    a, b = words[first, lane], words[first + 1, lane]
+    c, counter = words[first + 2, lane], words[first + 3, lane]
     bits = a + b + counter
-    words[0, lane] = b ^ (b >> uint64(11))
-    words[1, lane] = c + (c << uint64(3))
-    words[2, lane] = ((c << uint64(24)) | (c >> uint64(40))) + bits
-    words[3, lane] = counter + uint64(1)
+    words[first, lane] = b ^ (b >> uint64(11))
+    words[first + 1, lane] = c + (c << uint64(3))
+    words[first + 2, lane] = ((c << uint64(24)) | (c >> uint64(40))) + bits
+    words[first + 3, lane] = counter + uint64(1)
     return bits
 
 

@@ -1,14 +1,14 @@
 """Connects parts by the names of their arguments, and writes the connections as source code.
 
-The result is one short function for each phase of a step. Each works on one lane of the table:
+The result is one short function for each phase of a step. Each works on one trial's numbers:
 
-    def differentiate(table, lane, tables, clock):
-        plant = plant_view(table[PARAMETER + 0, lane], ...)
-        controller = controller_view(table[PARAMETER + 4, lane], ...)
-        v0, = floats(controller.command(table[DELAYED + 0, lane], table[DELAYED + 1, lane]))
-        v1, v2, = floats(plant.derivative(table[STATE + 0, lane], table[STATE + 1, lane], v0))
-        table[RATE + 0, lane] = v1
-        table[RATE + 1, lane] = v2
+    def differentiate(cell, tables, clock):
+        plant = plant_view(cell[PARAMETER + 0], ...)
+        controller = controller_view(cell[PARAMETER + 4], ...)
+        v0, = floats(controller.command(cell[DELAYED + 0], cell[DELAYED + 1]))
+        v1, v2, = floats(plant.derivative(cell[STATE + 0], cell[STATE + 1], v0))
+        cell[RATE + 0] = v1
+        cell[RATE + 1] = v2
 """
 
 from collections.abc import Iterable, Sequence
@@ -103,7 +103,7 @@ class _Phase:
     def source(self, name: str) -> str:
         views = [f"{role} = {self.wiring.builders[role]}" for role in self.roles]
         body = "".join(f"    {line}\n" for line in [*views, *self.lines] or ["pass"])
-        return f"def {name}(table, lane, tables, clock):\n{body}"
+        return f"def {name}(cell, tables, clock):\n{body}"
 
     def store(self, block: str, keys: Iterable[Any], values: Iterable[str]) -> None:
         for key, value in zip(keys, values, strict=True):

@@ -82,7 +82,7 @@ def survival_maps(data: xr.Dataset) -> Figure:
 def topologies(data: xr.Dataset) -> Figure:
     """Fig. 4: the kind of equilibrium over the gains, and phase portraits of some."""
     figure = new_figure(10, 4.9)
-    upper, lower = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=(1.35, 1)))
+    upper, lower = figure.subfigures(2, squeeze=False, height_ratios=(1.35, 1))[:, 0]
     *maps, switched = upper.subplots(1, 3)
     for axes, delay in zip(maps, data["delay"].values, strict=True):
         kinds = topology_codes(data["topology"].sel(delay=delay))
