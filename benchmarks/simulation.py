@@ -1,10 +1,6 @@
 """Intermittent stance, beside a tuned scalar Numba loop and JAX. All record the angle at 100 Hz."""
 
 import os
-
-CORES = sorted(os.sched_getaffinity(0))
-os.sched_setaffinity(0, CORES[:1])  # before JAX starts its threads, which inherit this
-
 from functools import partial
 
 import jax
@@ -17,6 +13,7 @@ import motorloop as ml
 
 jax.config.update("jax_enable_x64", True)
 
+CORES = sorted(os.sched_getaffinity(0))
 DT, LAG, EVERY, LEAN = 0.001, 200, 10, 0.01
 KICK = 0.2 * DT**0.5 / 60
 LOOP = ml.presets.get("intermittent").loop()
@@ -48,11 +45,8 @@ class Switch(ml.Controller):
 
 
 def ours(trials, steps, loop=LOOP, threads=1):
-    os.sched_setaffinity(0, CORES[:threads])
     options = {"seed": 1, "initial": {"angle": LEAN}, "record": ["angle"], "threads": threads}
-    run = ml.simulate(loop, steps * DT, trials=trials, **options)
-    os.sched_setaffinity(0, CORES[:1])
-    return run["angle"].values
+    return ml.simulate(loop, steps * DT, trials=trials, **options)["angle"].values
 
 
 @numba.njit(error_model="numpy")
@@ -104,6 +98,13 @@ def scanned(trials, steps, noise_type):
     return jax.lax.scan(block, (state, past), keys)[1].reshape(-1, trials).T
 
 
+def jax_on_one_core(trials, steps, noise_type):
+    os.sched_setaffinity(0, CORES[:1])  # JAX starts its threads in here, and they inherit this
+    angles = np.asarray(scanned(trials, steps, noise_type))
+    os.sched_setaffinity(0, CORES)
+    return angles
+
+
 def compare(trials, steps):
     contenders = {
         "motorloop": ours,
@@ -111,8 +112,8 @@ def compare(trials, steps):
             ours, loop=LOOP.replace(plant=Pendulum(), controller=Switch())
         ),
         "tuned scalar Numba loop": tuned_numba,
-        "JAX": lambda *size: np.asarray(scanned(*size, jnp.float64)),
-        "JAX, single-precision noise": lambda *size: np.asarray(scanned(*size, jnp.float32)),
+        "JAX": partial(jax_on_one_core, noise_type=np.float64),
+        "JAX, single-precision noise": partial(jax_on_one_core, noise_type=np.float32),
         "motorloop, fractional delay": partial(ours, loop=LOOP.replace(delay=0.2001)),
     }
     if trials > 1 and len(CORES) > 1:

@@ -1,5 +1,6 @@
 """Refuses a step that is too long for the loop."""
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ MAX_LOST_DAMPING, MAX_GROWTH = 0.1, 1e-4
 
 # Distances from the initial state, to meet each mode of a switching controller.
 _PROBES = np.geomspace(1e-4, 3e-2, 6)
+_passed: deque[int] = deque(maxlen=64)  # recent cases, which need not be probed again
 
 
 def check_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> None:
@@ -31,6 +33,9 @@ def check_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> None:
                     f"{type(part).__name__}.period is {period} s, which is not a multiple of "
                     f"dt = {dt:g} s. Choose a dt that divides it."
                 )
+    numbers = [np.asarray(value).tobytes() for value in (*rows.values(), *wiring.tables)]
+    if (case := hash((wiring.key, dt, *rows, *numbers))) in _passed:
+        return
     longest, reason = _longest_step(wiring, rows, dt)
     if dt > longest:
         other = ', or method="rk4"' if wiring.scheme.name == "euler" else ""
@@ -39,6 +44,7 @@ def check_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> None:
             f"The step dt = {dt:g} s is too large for this loop: {reason}. "
             f"Use a dt of {longest // power * power:g} s or less{other}."
         )
+    _passed.append(case)
 
 
 def _longest_step(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> tuple[float, str]:

@@ -160,8 +160,8 @@ class Batch:
 
 
 def _aligned(*shape: int) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
+    """Memory that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    memory = np.zeros(size + 8)
+    memory = np.empty(size + 8)
     first = -memory.ctypes.data % 64 // 8
     return memory[first : first + size].reshape(shape)

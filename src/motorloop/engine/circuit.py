@@ -24,6 +24,7 @@ class Circuit:
         if controller is not None:
             self.parts["controller"] = controller
         self.parts |= {f"source{index}": source for index, source in enumerate(sources)}
+        self.own_signals = {role: self._find_signals(role) for role in self.parts}
         self.reads = {role: self._check_part(role) for role in self.parts}
         self.targets = {
             role: self._find_target(role, part)
@@ -36,7 +37,7 @@ class Circuit:
         """The plant's signals that the controller reads."""
         if "controller" not in self.parts:
             return []
-        own = {*self._own_signals("controller"), *CLOCK_SIGNALS}
+        own = {*self.own_signals["controller"], *CLOCK_SIGNALS}
         return sorted(self.reads["controller"] - own)
 
     @property
@@ -60,9 +61,9 @@ class Circuit:
 
     def locate(self, path: str) -> tuple[str, str]:
         """The role and name of a signal that users call ``angle`` or ``controller.NAME``."""
-        paths = {name: ("plant", name) for name in self._own_signals("plant")}
+        paths = {name: ("plant", name) for name in self.own_signals["plant"]}
         if "controller" in self.parts:
-            paths |= {f"controller.{n}": ("controller", n) for n in self._own_signals("controller")}
+            paths |= {f"controller.{n}": ("controller", n) for n in self.own_signals["controller"]}
         if path not in paths:
             raise unknown("signal", path, paths)
         if method_of(self.parts[paths[path][0]], paths[path][1]):
@@ -99,7 +100,7 @@ class Circuit:
         """Sorts sources that feed the controller before it, and those on the plant after it."""
         return 0 if role == "controller" else 1 if self.targets[role][0] == "plant" else -1
 
-    def _own_signals(self, role: str) -> list[str]:
+    def _find_signals(self, role: str) -> list[str]:
         part = self.parts[role]
         classes = type(part).__mro__[: -len(Parameters.__mro__)]
         names = [n for cls in classes if cls.__module__ != Part.__module__ for n in vars(cls)]
@@ -138,9 +139,9 @@ class Circuit:
         label = f"{type(part).__name__}.{method}"
         if method in callers:
             raise InputError(f"{label} depends on itself, through {' and '.join(callers)}.")
-        known = [*self._own_signals(role), *CLOCK_SIGNALS]
+        known = [*self.own_signals[role], *CLOCK_SIGNALS]
         if role == "controller":
-            known += [n for n in self._own_signals("plant") if n not in self.inputs("plant")]
+            known += [n for n in self.own_signals["plant"] if n not in self.inputs("plant")]
         elif role != "plant":
             known += _SOURCE_SIGNALS
         names = set(self.arguments(role, method))

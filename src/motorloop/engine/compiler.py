@@ -24,7 +24,7 @@ _lock = threading.Lock()
 
 def compile_stepper(wiring: Wiring, kind: Lanes, example: tuple) -> Any:
     """The compiled stepper, for arguments of the types in `example`."""
-    key = digest(_key(wiring), kind)
+    key = digest(wiring.key, kind)
     with _lock:
         if key not in _steppers:
             refuse_own_randomness(wiring)
@@ -43,15 +43,9 @@ def compile_stepper(wiring: Wiring, kind: Lanes, example: tuple) -> Any:
 
 def interpret(wiring: Wiring) -> dict[str, Any]:
     """The phases as plain Python functions."""
-    if (key := _key(wiring)) not in _interpreted:
-        _interpreted[key] = _scope(wiring, _INTERPRETED, lambda method: method)
-    return _interpreted[key]
-
-
-def _key(wiring: Wiring) -> str:
-    views = [(list(v.fields), v.fingerprints) for view in wiring.views for v in view.walk()]
-    tables = [(table.dtype, table.ndim) for table in wiring.tables]
-    return digest(wiring.source, wiring.scheme, wiring.layout.sizes, views, tables)
+    if wiring.key not in _interpreted:
+        _interpreted[wiring.key] = _scope(wiring, _INTERPRETED, lambda method: method)
+    return _interpreted[wiring.key]
 
 
 def _scope(wiring: Wiring, helpers: dict, convert: Callable[[FunctionType], Any]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def inline(function: Callable[..., Any]) -> Any:
 
 
 def spliced(function: Callable[..., Any]) -> Any:
-    """As `inline`, for a function with loops: they are optimised only where their bounds are known."""
+    """As `inline`, for a function with loops, which are then optimised with their bounds known."""
     return numba.njit(inline="always", **INLINED)(function)
 
 

@@ -12,11 +12,13 @@ The result is one short function for each phase of a step. Each works on one tri
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from motorloop.engine.circuit import CLOCK_SIGNALS, Circuit
+from motorloop.engine.jit import digest
 from motorloop.engine.layout import Layout
 from motorloop.engine.parts import period_of
 from motorloop.engine.schemes import Scheme
@@ -51,6 +53,13 @@ class Wiring:
         }
         self.source = "\n".join(phase.source(name) for name, phase in self.phases.items())
         self.layout.close(scheme.taps)
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all the code, the users' included, but not of the numbers that it reads."""
+        views = [(list(v.fields), v.fingerprints) for view in self.views for v in view.walk()]
+        tables = [(table.dtype.str, table.ndim) for table in self.tables]
+        return digest(self.source, self.scheme, self.layout.sizes, views, tables)
 
     @property
     def sensed(self) -> list[Any]:
