@@ -17,6 +17,9 @@ from motorloop.parallel import Progress, Tally
 from motorloop.report.content import Figure, Report, Table
 
 _DPI = 200
+_WORDS = {"beta": "β", **{word: word.upper() for word in ("p", "d", "e", "ode", "rms")}}
+_UNITS = {"pct": "%", "nms_rad": "N m s/rad", "rad_s": "rad/s", "nm": "N m"}
+_UNITS |= {unit: unit for unit in ("s", "m", "mm", "rad", "mrad")}
 
 
 def prepare_folder(folder: PathLike) -> Path:
@@ -45,7 +48,7 @@ def write(report: Report, folder: PathLike, progress: Progress | None = None) ->
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters["cell"] = format_cell
+    environment.filters |= {"cell": format_cell, "heading": _heading}
     page = environment.get_template("page.html").render(
         report=report, images=images, version=__version__
     )
@@ -61,6 +64,14 @@ def format_cell(value: Any) -> str:
     return (
         "–" if math.isnan(value) else f"{value:.0f}" if 999 < abs(value) < 1e9 else f"{value:.3g}"
     )
+
+
+def _heading(column: str) -> str:
+    """A column's name for reading: "on_mean_p_over_mgh" becomes "on mean P/mgh"."""
+    for ending, unit in _UNITS.items():
+        if column.endswith(f"_{ending}"):
+            return f"{_heading(column.removesuffix(f'_{ending}'))} ({unit})"
+    return " ".join(_WORDS.get(word, word) for word in column.split("_")).replace(" over ", "/")
 
 
 def _write_figure(figure: Figure, folder: Path) -> str:
