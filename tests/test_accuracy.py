@@ -190,3 +190,11 @@ def test_the_approximation_has_its_own_exact_variance(linear):
     stiffness, damping = 400 - 117.6, 4 + 200 - 400 * 0.2
     measured = measured_variance(ml.approximate_delay(linear), dt=0.01)
     assert measured == pytest.approx(0.2**2 / (2 * stiffness * damping), rel=0.015)
+
+
+def test_a_lightly_damped_loop_is_not_left_to_eulers_method(stance):
+    loop = stance.replace(controller=ml.controllers.PD(400, 5), delay=0)
+    run = ml.simulate(loop, 1000, trials=256, dt=0.02, rate=2, seed=1).sel(time=slice(50, None))
+    assert ml.provenance(run)["method"] == "rk4"
+    assert run["angle"].var().item() == pytest.approx(0.2**2 / (2 * 282.4 * 9), rel=0.03)
+    assert ml.Simulation(stance).method == "euler"

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 
 import motorloop as ml
 from motorloop.cli import main
+from motorloop.parallel import insisting_on_interrupts
 
 
 @pytest.fixture
@@ -42,9 +44,13 @@ def test_falls_are_counted_and_drawn(call):
 
 @pytest.mark.parametrize("model", ["delay", "ode", "chain"])
 def test_a_saved_controller_runs_as_the_learned_preset_does(call, model):
-    assert "5.57046" in call("learn row-e --out learned")[1]
+    changes = "--set kernel=moments --set max_d=150"
+    assert "Solved 6,161 states" in call(f"learn row-e {changes} --out learned")[1]
+    assert ml.load("learned/gains.nc")["d"].max() == 150
     run = f"--model {model} --duration 20 --seed 1"
-    assert call(f"simulate --controller learned/gains.nc {run}") == call(f"simulate row-e {run}")
+    assert call(f"simulate --controller learned/gains.nc {run}") == call(
+        f"simulate row-e {changes} {run}"
+    )
 
 
 def test_stability_prints_the_root_and_writes_the_chart(call, linear):
@@ -82,7 +88,7 @@ def test_every_preset_lists_its_paths(call):
         ("simulate --set controller.p=__import__('os')", "must be a finite number"),
         ("simulate --dt 0.5", "too large"),
         ("simulate --trials 100000000", "GB of memory"),
-        ("simulate --controller none.nc", "no such file"),
+        ("simulate --controller none.nc", "is not a file"),
         ("learn --set delay=0.3", "I − DΔ"),
         ("learn --refine 500", "GB of memory"),
         ("learn pd", "not learned"),
@@ -90,6 +96,12 @@ def test_every_preset_lists_its_paths(call):
         ("stability --vary delay=0", "two different numbers"),
         ("stability --vary delay=0:1:1", "points must number"),
         ("stability --survival", "needs --vary"),
+        ("stability --trials 3", "Add --survival"),
+        ("stability --survival --vary delay=0:1:2 --set noise.intensity=0", "Nothing disturbs"),
+        ("stability row-e --survival --vary controller.p=0:1:2", "angles by velocities"),
+        ("simulate --set delay=0.1mgh", "must be a finite number"),
+        ("simulate row-e --model chain --dt 0.001", "steps of 0.01 s"),
+        ("simulate --duration -1 --out out", "duration is -1"),
         ("reproduce stanse --out out", "Did you mean 'stance'"),
         ("reproduce stance --recordings . --out out", "needs --ap"),
         ("reproduce stance --recordings missing --ap x --out out", "Check the path"),
@@ -101,6 +113,20 @@ def test_a_wrong_call_exits_with_2_and_names_the_cause(call, tmp_path, line, mes
     assert status == 2
     assert message in printed
     assert not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_in_a_callback_is_not_lost():
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def work():
+        Interrupted()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    with pytest.raises(KeyboardInterrupt), insisting_on_interrupts():
+        work()
 
 
 def test_help_loads_no_numerical_library():

@@ -66,6 +66,7 @@ def value_iteration(cost, discount, *world):
     return values
 
 
+@pytest.mark.filterwarnings("ignore:A step costs", "ignore:One step's noise")
 @settings(max_examples=20)
 @given(
     cost=st.builds(Cost, *[st.floats(0, top) for top in (5e4, 5, 0.01, 0.1)], st.floats(1, 1000)),
@@ -192,3 +193,20 @@ def test_a_solver_that_has_not_converged_raises(stance):
 def test_bad_input_is_named(stance, changes, options, message):
     with pytest.raises(ml.InputError, match=message):
         optimal_gains(stance.replace(changes), COST, **options)
+
+
+def test_a_discount_near_one_converges(stance):
+    options = {"grid": Grid(0.02, 0.012, 20, 12), "actions": GAINS}
+    table = optimal_gains(stance, COST, 0.9999, **options).table
+    assert ml.provenance(table)["bellman_residual"] < 1e-10 * table["value"].max()
+
+
+def test_noise_that_cannot_leave_a_cell_is_pointed_out(linear):
+    with pytest.warns(UserWarning, match="stick to their cells"):
+        ml.learn.markov_chain(linear, dt=0.0002)
+
+
+@pytest.mark.filterwarnings("ignore:One step's noise")
+def test_costs_above_that_of_a_fall_are_pointed_out(stance):
+    with pytest.warns(UserWarning, match="choose to fall"):
+        optimal_gains(stance, COST.replace(error=5e6), grid=SMALL, actions=GAINS)

@@ -1,5 +1,6 @@
 """Parts that users write: what they may do, how their faults read, and that edits take effect."""
 
+import enum
 import math
 import os
 import subprocess
@@ -8,6 +9,7 @@ import textwrap
 
 import numpy as np
 import pytest
+import xarray as xr
 from scipy.integrate import solve_ivp
 
 import motorloop as ml
@@ -59,6 +61,7 @@ def test_a_clocked_controller_holds_its_command_and_remembers_it():
     class Stepwise(ml.Controller):
         period: float = 0.2
 
+        clock = "period"
         states = ("previous",)
 
         def command(self, position, previous):
@@ -258,3 +261,136 @@ def test_faults_in_the_wiring_are_named():
         ml.Loop(Stateless())
     with pytest.raises(ml.InputError, match="tuple of names"):
         type("Typo", (ml.Plant,), {"states": "angle"})
+
+
+class Stance(ml.Controller):
+    """PD(400, 200), for subclasses that write it in other ways."""
+
+    p: float = 400
+    d: float = 200
+
+
+class Mode(enum.IntEnum):
+    OFF = 0
+    ON = 1
+
+
+class InPlace(Stance):
+    def command(self, angle, velocity):
+        total = angle
+        total *= self.p
+        return -(total - angle * self.p) - np.sum(np.array([total, self.d * velocity]))
+
+
+class Assorted(Stance):
+    mode: Mode = Mode.ON
+
+    SIGNS = np.array([-1.0, -1.0])
+
+    @property
+    def pair(self):
+        return self.p, self.d
+
+    @property
+    def _root(self):
+        return math.sqrt(self.p)
+
+    @staticmethod
+    def product(a, b):
+        return a * b
+
+    def command(self, angle, velocity):
+        torque = self.product(self._root**2, angle) * self.SIGNS[0] - self.pair[1] * velocity
+        return torque if self.mode == Mode.ON else 0.0
+
+
+class Team(ml.Controller):
+    members: tuple
+
+    def command(self, angle, velocity):
+        return self.members[0].command(angle, velocity) + self.members[1].command(angle, velocity)
+
+
+@pytest.mark.parametrize("style", ["in place", "assorted", "team"])
+def test_other_styles_give_the_same_runs_and_roots(linear, style):
+    gains, pd = np.linspace(300, 500, 12), ml.controllers.PD
+    team = Team((pd(gains, 0), pd(0, 200)))
+    controller = {"in place": InPlace(gains), "assorted": Assorted(gains), "team": team}[style]
+    loops = [linear.replace(controller=c) for c in (controller, pd(gains, 200))]
+    xr.testing.assert_allclose(*(ml.simulate(loop, 1, seed=1) for loop in loops), atol=1e-12)
+    mine, built_in = map(ml.stability.rightmost_root, loops)
+    assert mine == pytest.approx(built_in, rel=1e-7)
+
+
+def test_a_table_that_would_differ_between_trials_is_refused():
+    class Scaled(ml.Controller):
+        scale: float
+        weights: np.ndarray
+
+        @property
+        def gains(self):
+            return self.scale * self.weights
+
+        def command(self, position):
+            return self.gains[0] * position
+
+    with pytest.raises(ml.InputError, match="differs between trials"):
+        speeds(Scaled([1, 2], [3, 4]))
+
+
+def test_an_edit_before_the_first_stage_does_not_spoil_the_cache(monkeypatch):
+    class Mine(ml.Controller):
+        def command(self, position):
+            return GAIN + position
+
+    simulation = ml.Simulation(ml.Loop(Cart(), Mine()))
+    monkeypatch.setitem(globals(), "GAIN", 2.0)
+    assert simulation.advance(0.01)["speed"].item() == 2
+    monkeypatch.undo()
+    assert speeds(Mine())[0] == 2  # GAIN and the position are both 1
+
+
+def test_noise_in_a_sensed_method_is_the_trials_own():
+    class Sensor(Cart):
+        inputs = ("error",)
+
+        def seen(self, position, error):
+            return position + error
+
+    class Echo(ml.Controller):
+        def command(self, seen):
+            return seen
+
+    loop = ml.Loop(Sensor(), Echo(), noise=ml.noise.Coloured(1, 0.01))
+    run = ml.simulate(loop, 1, trials=9, record=["seen", "speed"])
+    assert np.array_equal(run["seen"], run["speed"])
+    with pytest.raises(ml.InputError, match="sensed signal itself"):
+        ml.simulate(loop.replace(noise=ml.noise.Held(1, 0.01)), 1)
+
+
+def test_a_clocked_controllers_outputs_are_those_it_used():
+    class Sampled(ml.Controller):
+        period: float = 0.1
+
+        clock = "period"
+        outputs = ("drive",)
+
+        def drive(self, position):
+            return -position
+
+        def command(self, drive):
+            return drive
+
+    run = ml.simulate(ml.Loop(Cart(), Sampled()), 1, initial={"position": 1})
+    assert np.array_equal(run["controller.drive"], run["speed"])
+
+
+def test_postponed_annotations_are_read_outside_any_module():
+    source = (
+        "class Mine(ml.Source):\n size: ml.Positive\n other: Unknown = 0\n def value(self): ..."
+    )
+    exec(
+        "from __future__ import annotations\n" + source, scope := {"ml": ml, "__name__": "__main__"}
+    )
+    with pytest.raises(ml.InputError, match="above 0"):
+        scope["Mine"](-1)

@@ -120,7 +120,9 @@ def test_ctrl_c_stops_an_endless_run(stance, threads):
         ({"controller.p": [1, 2]}, {"trials": 3}, "number of trials is unclear"),
         ({"controller.d": 1e5}, {}, "too large for this loop"),
         ({"plant.mass": 0}, {}, "mass is 0.*above 0"),
-        ({"plant.stiffness": 5000, "plant.damping": 0}, {}, "lightly damped"),
+        ({"noise": ml.noise.Coloured(1, 1e-4)}, {}, "half its time constant"),
+        ({"inputs": ml.inputs.Sine(1, 1000)}, {}, "20th of its cycle"),
+        ({"noise": ml.noise.SignalDependent(1, on="push")}, {}, "needs a command"),
         ({"noise": 0.2}, {}, "noise.White"),
         ({"noise.on": "angle"}, {}, "depend on dt"),
         ({"noise.on": "torqe"}, {}, "Did you mean 'torque'"),
@@ -158,3 +160,10 @@ def test_a_part_keeps_its_own_copy_of_an_array():
     controller = ml.controllers.PD(gains, 0)
     gains[0] = 9
     assert list(controller.p) == [1, 2]
+
+
+def test_short_stages_do_not_drift(stance):
+    simulation = ml.Simulation(stance)
+    for _ in range(60):
+        simulation.advance(1 / 60)
+    assert simulation.time == 1

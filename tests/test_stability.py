@@ -152,3 +152,48 @@ def test_the_approximation_refuses_to_lose_its_inertia(linear):
         stability.topology(linear, 0, 300)
     with pytest.raises(ml.InputError, match="I − DΔ"):
         ml.approximate_delay(linear.replace({"controller.d": 301}))
+
+
+def test_a_dead_zone_on_one_signal_is_refused_but_a_smooth_product_is_not(linear):
+    class Deaf(ml.Controller):
+        def command(self, angle, velocity):
+            return (-400 * angle if abs(angle) > 0.002 else 0) - 200 * velocity
+
+    class Scheduled(ml.Controller):
+        def command(self, angle, velocity):
+            return -400 * angle * (1 + velocity)
+
+    with pytest.raises(ml.InputError, match="survival"):
+        stability.rightmost_root(linear.replace(controller=Deaf()))
+    expected = stability.rightmost_root(linear.replace({"controller.d": 0}))
+    assert stability.rightmost_root(linear.replace(controller=Scheduled())) == pytest.approx(
+        expected
+    )
+
+
+def test_a_very_fast_lag_and_a_passenger_state_change_nothing():
+    class Lagging(ml.Plant):
+        states = ("level", "lag", "distance")
+        commands = ("drive",)
+
+        def derivative(self, level, lag, drive):
+            return lag, (drive - lag) / 1e-5, level
+
+    loop = ml.Loop(Lagging(), Gain(-1), delay=1)
+    assert stability.rightmost_root(loop) == pytest.approx(lambertw(-1), abs=1e-4)
+    assert stability.critical_delay(loop) == pytest.approx(np.pi / 2, abs=1e-4)
+
+
+def test_only_pure_gain_control_is_approximated(linear):
+    class Clipped(ml.controllers.PD):
+        def command(self, angle):
+            return max(-self.p * angle, -0.01)
+
+    class Heavy(ml.controllers.GainController):
+        def gains(self, angle, velocity):
+            return 400.0, 350.0
+
+    for approximate in (ml.approximate_delay, ml.learn.markov_chain):
+        for controller, message in ((Clipped(400, 200), "only `gains`"), (Heavy(), "I − DΔ")):
+            with pytest.raises(ml.InputError, match=message):
+                approximate(linear.replace(controller=controller))

@@ -83,7 +83,7 @@ def test_row_e_depends_on_the_grid_but_its_geometry_does_not(study):
     table = pd.read_csv(study / "stance-grids.csv").query("kernel == 'paper'")
     assert table["beta_chain"].values == pytest.approx([1.35, 1.03, 1.00], abs=0.1)
     assert table["beta_true_delay"].values == pytest.approx([0.78, 0.33, 0.18], abs=0.1)
-    assert table["like_e_pct"].min() > 95
+    assert table["same_on_or_off_pct"].min() > 95
 
 
 def test_claims_that_do_not_hold_are_reported(study):
@@ -91,7 +91,7 @@ def test_claims_that_do_not_hold_are_reported(study):
     assert list(claims)[:5] == ["study", "claim", "paper", "measured", "verdict"]
     verdicts = claims.set_index("claim")["verdict"]
     assert verdicts["Row E: β on the chain"] == "reproduced"
-    assert verdicts["Row E: β on the true delay equation"] == "differs"
+    assert verdicts["Beyond the paper: row E keeps its β on the true delay equation"] == "differs"
     assert verdicts["Row B: the regulator's D"] == "differs"
     assert verdicts["Row I: % of on-states that are a stable focus"] == "differs"
 

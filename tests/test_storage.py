@@ -42,7 +42,7 @@ def test_files_that_cannot_be_used_are_named(tmp_path):
     (tmp_path / "cut.nc").write_bytes((SAVED / "format-1-run.nc").read_bytes()[:2000])
     future = {"motorloop": json.dumps({"format": 2, "kind": "gains"})}
     ml.save(xr.Dataset(attrs=future), tmp_path / "future.nc")
-    cases = {"cut.nc": "damaged", "future.nc": "Upgrade", "none.nc": "no such file"}
+    cases = {"cut.nc": "damaged", "future.nc": "Upgrade", "none.nc": "is not a file"}
     for name, message in (cases | {SAVED / "format-1-run.nc": "needs `p` and `d`"}).items():
         with pytest.raises(ml.InputError, match=message):
             ml.controllers.GainTable.load(tmp_path / name)

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from motorloop.controllers import GainController
+from motorloop.checks import instance
+from motorloop.controllers import GainController, GainTable, require_gains
 from motorloop.engine.batch import fill_table, starting_rows
 from motorloop.engine.circuit import Circuit
-from motorloop.engine.linear import evaluate
+from motorloop.engine.linear import evaluate, probe_directions
 from motorloop.engine.parameters import NonNegative
-from motorloop.engine.parts import Plant
+from motorloop.engine.parts import Plant, require_step
 from motorloop.engine.schemes import EULER
 from motorloop.engine.views import method_of
 from motorloop.engine.wiring import Wiring
@@ -124,13 +125,16 @@ class ApproximatedPendulum(Plant):
         inertia = body.inertia - d * self.delay
         stiffness = abs(body.stiffness - body.mgh) + abs(p)
         damping = body.damping + abs(d) + abs(p) * self.delay
-        longest = 0.25 / np.max(damping / inertia + np.sqrt(stiffness / inertia))
-        if dt > longest:
-            raise InputError(f"The step dt = {dt:g} s is too large. Keep it below {longest:.2g} s.")
+        longest = 0.25 / (damping / inertia + np.sqrt(stiffness / inertia))
+        require_step(self, dt, longest, "a quarter of its shortest time constant")
 
     def _largest(self, gain: str) -> Any:
-        values = getattr(self.controller, gain, 0.0)
-        return np.max(np.asarray(values)) if np.ndim(values) > 1 else values
+        """The largest P or D, of a table's entries or at states of many sizes and directions."""
+        if isinstance(self.controller, GainTable):
+            return np.max(np.asarray(getattr(self.controller, gain)))
+        states = probe_directions(2, 40) * np.geomspace(1e-4, 0.5, 40)
+        gains = [self.controller.gains(*state)["pd".index(gain)] for state in states.T]
+        return np.max(np.broadcast_arrays(*gains), axis=0)
 
     def _acceleration(
         self, angle: float, velocity: float, push: float, p: float, d: float
@@ -160,9 +164,10 @@ class ApproximatedPendulum(Plant):
 
 def approximate_delay(loop: Loop) -> Loop:
     """A stance loop with its delay replaced by the first-order approximation."""
-    body, controller = loop.plant, loop.controller
-    if not (isinstance(body, InvertedPendulum) and isinstance(controller, GainController)):
-        raise InputError("The approximation needs an InvertedPendulum and a gain controller.")
+    body, controller = (
+        instance(loop.plant, InvertedPendulum, "plant"),
+        require_gains(loop.controller),
+    )
     if not np.array_equal(delay := loop.delay_of("angle"), loop.delay_of("velocity")):
         raise InputError("The approximation needs the same delay for angle and velocity.")
     plant = ApproximatedPendulum(body, controller, delay)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from motorloop.engine.parameters import Limit, NonNegative, Positive
-from motorloop.engine.parts import Source
+from motorloop.engine.parts import Source, require_step
 from motorloop.errors import InputError
 
 __all__ = ["Push", "Recorded", "Sine"]
@@ -36,6 +36,9 @@ class Sine(Source):
     phase: float = 0.0
     on: str | None = None
 
+    def check_step(self, dt: float) -> None:
+        require_step(self, dt, 0.05 / np.maximum(self.frequency, 1e-30), "a 20th of its cycle")
+
     def value(self, time: float) -> float:
         return self.amplitude * math.sin(2 * math.pi * self.frequency * time + self.phase)
 
@@ -52,6 +55,9 @@ class Recorded(Source):
             raise InputError(
                 f"Recorded.samples has shape {self.samples.shape}. Give a row of two or more."
             )
+
+    def check_step(self, dt: float) -> None:
+        require_step(self, dt, 1 / self.rate, "the time between its samples")
 
     def value(self, time: float) -> float:
         last = len(self.samples) - 1

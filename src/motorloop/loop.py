@@ -46,8 +46,8 @@ class Loop(Parameters):
             for source in _listed(getattr(self, name)):
                 if not isinstance(source, Source):
                     raise InputError(
-                        f"{name} holds {source!r}. It takes sources, such as noise.White(0.2) or "
-                        "inputs.Push(size=10, start=1, duration=0.1)."
+                        f"{name} holds {source!r}. It takes sources, such as noise.White(0.2). To "
+                        "change a source's size, use its path, such as noise.intensity."
                     )
         super().__post_init__()
 

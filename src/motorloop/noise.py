@@ -3,7 +3,7 @@
 import math
 
 from motorloop.engine.parameters import NonNegative, Positive
-from motorloop.engine.parts import Plant, Source
+from motorloop.engine.parts import Plant, Source, require_step
 
 __all__ = ["Coloured", "Held", "SignalDependent", "White"]
 
@@ -30,8 +30,8 @@ class SignalDependent(Source):
     intensity: NonNegative
     on: str | None = None
 
-    def target(self, plant: Plant) -> str:
-        return self.on or next(iter(plant.commands), None) or super().target(plant)
+    def acts_on(self, plant: Plant) -> str:
+        return self.on or next(iter(plant.commands), None) or super().acts_on(plant)
 
     def value(self, signal: float, white: float) -> float:
         return self.intensity * abs(signal) * white
@@ -48,6 +48,10 @@ class Coloured(Source):
     on: str | None = None
 
     states = ("last",)
+
+    def check_step(self, dt: float) -> None:
+        # Held for a longer step, it would carry over 2% too much power at low frequencies.
+        require_step(self, dt, self.time_constant / 2, "half its time constant")
 
     def memory(self, dt: float) -> float:
         return math.exp(-dt / self.time_constant)
@@ -70,6 +74,8 @@ class Held(Source):
     sd: NonNegative
     period: Positive
     on: str | None = None
+
+    clock = "period"
 
     def value(self, normal: float) -> float:
         return self.sd * normal

@@ -1,15 +1,42 @@
 """Runs jobs on threads, and stops them soon after an error or Ctrl-C."""
 
+import _thread
+import sys
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 Progress = Callable[[float], None]
 """Called now and then, from any thread, with the share of the work that is done."""
+
+
+@contextmanager
+def insisting_on_interrupts() -> Iterator[None]:
+    """Raise Ctrl-C again if it lands in a callback, where Python would print it and go on."""
+    usual = sys.unraisablehook
+
+    def hook(event: Any) -> None:
+        if event.exc_type is KeyboardInterrupt:
+            _thread.start_new_thread(_interrupt_soon, ())
+        else:
+            usual(event)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual
+
+
+def _interrupt_soon() -> None:
+    time.sleep(0.005)  # until the hook has returned
+    _thread.interrupt_main()
 
 
 class Tally:

@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from motorloop import learn
+from motorloop.approximation import SecondOrder
 from motorloop.controllers import PD, Intermittent, Threshold
-from motorloop.engine.parameters import Parameters
+from motorloop.engine.parameters import Parameters, Positive
 from motorloop.engine.parts import Controller, Plant, Source
 from motorloop.errors import InputError, unknown
 from motorloop.inputs import Push
 from motorloop.learn import Cost, Grid, LearnedGains
+from motorloop.learn.gains import default_actions
 from motorloop.learn.transitions import Kernel
 from motorloop.loop import Loop
 from motorloop.noise import White
@@ -63,14 +67,24 @@ class Learned(Preset):
     discount: float = 0.99
     grid: Grid = Grid()
     kernel: Kernel = "paper"
+    max_d: Positive | None = None  # the largest D to choose from, if not the default
+    simulated_noise: Source | None = None  # if not the noise that it learns in
 
     def learn(self, **options: Any) -> LearnedGains:
         """Solve the decision process. `options` go to `optimal_gains`."""
         settings = {"grid": self.grid, "kernel": self.kernel, **options}
-        return learn.optimal_gains(self.under(None), self.cost, self.discount, **settings)
+        loop = self.under(None)
+        if self.max_d is not None:
+            actions = default_actions(SecondOrder(loop))
+            settings["actions"] = actions.replace(d=np.linspace(0, self.max_d, len(actions.d)))
+        return learn.optimal_gains(loop, self.cost, self.discount, **settings)
+
+    def with_gains(self, learned: LearnedGains) -> Loop:
+        """The loop in which the learned gains are simulated."""
+        return self.under(learned.controller).replace(noise=self.simulated_noise or self.noise)
 
     def loop(self) -> Loop:
-        return self.under(self.learn().controller)
+        return self.with_gains(self.learn())
 
 
 _INTERMITTENT = Given(controller=Intermittent(p=0.25 * BODY.mgh, d=10))
@@ -97,8 +111,11 @@ PRESETS: dict[str, tuple[str, Preset]] = {
     "row-g": ("effort costs 2× more", _E.replace({"cost.effort": 0.05})),
     "row-h": ("P costs 5× more", _E.replace({"cost.p": 0.005})),
     "row-i": ("D costs 50× less", _E.replace({"cost.d": 0.001})),
-    "row-j": ("discount 0.985", _E.replace(discount=0.985)),
-    "row-k": ("learned in 2× the noise", _E.replace(noise=White(0.4))),
+    "row-j": (
+        "discount 0.985, simulated in 2× the noise",
+        _E.replace(discount=0.985, simulated_noise=White(0.4)),
+    ),
+    "row-k": ("learned in 2× the noise", _E.replace(noise=White(0.4), simulated_noise=White(0.2))),
     "row-l": ("no delay", _E.replace(delay=0)),
 }
 

@@ -5,6 +5,7 @@ import secrets
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ import xarray as xr
 
 from motorloop import storage
 from motorloop.checks import POSITIVE, by_name, require_memory, thread_count, whole
-from motorloop.engine.accuracy import check_step
+from motorloop.engine.accuracy import check_parts, pace_of
 from motorloop.engine.batch import Batch, Ensemble, split, starting_rows
 from motorloop.engine.circuit import Circuit
 from motorloop.engine.delay import in_steps
@@ -103,8 +104,8 @@ class Simulation:
     Parameters
     ----------
     method
-        "euler" (Euler–Maruyama) or "rk4". By default "rk4", unless the loop has noise or the plant
-        has its own step rule.
+        "euler" (Euler–Maruyama) or "rk4". By default "euler" where the loop has noise or the plant
+        has its own step rule, unless that would be inaccurate at this step.
     history
         What the controller senses of the time before 0, by signal. By default, the initial value.
     streams
@@ -139,27 +140,41 @@ class Simulation:
         self.seed = secrets.randbits(63) if seed is None else whole("seed", seed, least=0)
         self.threads = thread_count(threads)
         self.record = _record(circuit, record)
-        self.method = _method(circuit, method)
+        if method not in (None, *SCHEMES):
+            raise unknown("method", str(method), SCHEMES)
         self.initial = by_name("initial", initial, circuit.state_keys)
         self.history = by_name("history", history, circuit.sensed)
         self.streams = None if streams is None else _streams(streams)
         self.trials = _count(trials, loop, {**self.initial, **self.history}, self.streams)
 
-        delays = {name: in_steps(loop.delay_of(name), self.dt) for name in circuit.sensed}
-        scheme = SCHEMES[self.method]
-        if not any((steps % 1).any() for steps in delays.values()):
-            scheme = scheme._replace(taps=1)  # nothing to interpolate
-        wiring = Wiring(circuit, self.record, scheme)
-        rows = starting_rows(wiring, self.initial)
-        check_step(wiring, rows, self.dt)
-        if (stride := float(in_steps(1 / self.rate, self.dt))) < 1:
+        self._asked_method, self._batches = method, dict[int, Batch]()
+        self._elapsed, self._step, self._is_interrupted = Fraction(0), 0, False
+        self._wire(circuit)
+
+    def _wire(self, circuit: Circuit) -> None:
+        """Choose the method, check the step, and set out what the batches start from."""
+        dt, has_own_step = self.dt, method_of(circuit.plant, "step")
+        check_parts(circuit, dt)
+        delays = {name: in_steps(self.loop.delay_of(name), dt) for name in circuit.sensed}
+        is_whole = not any((steps % 1).any() for steps in delays.values())
+
+        def wired(method: str) -> tuple[Wiring, dict[int, Any]]:
+            self.method, scheme = method, SCHEMES[method]
+            wiring = Wiring(circuit, self.record, scheme._replace(taps=1) if is_whole else scheme)
+            return wiring, starting_rows(wiring, self.initial)
+
+        likely = "euler" if circuit.is_noisy or has_own_step else "rk4"
+        wiring, rows = wired(self._asked_method or likely)
+        pace = pace_of(wiring, rows, dt)
+        if not self._asked_method and self.method == "euler" and dt > pace.longest_euler_step:
+            wiring, rows = wired("rk4")
+        pace.require(wiring.scheme, dt)
+        if (stride := float(in_steps(1 / self.rate, dt))) < 1:
             raise InputError(
-                f"The step dt = {self.dt:g} s is too large for a rate of {self.rate:g} Hz. "
+                f"The step dt = {dt:g} s is too large for a rate of {self.rate:g} Hz. "
                 "Lower the rate, or shorten the step."
             )
-        self._ensemble = Ensemble(wiring, rows, delays, self.history, self.dt, stride)
-        self._batches: dict[int, Batch] = {}
-        self._step, self._is_interrupted = 0, False
+        self._ensemble = Ensemble(wiring, rows, delays, self.history, dt, stride)
 
     @property
     def time(self) -> float:
@@ -169,7 +184,9 @@ class Simulation:
     def advance(
         self, duration: float, *, reduce: Reducer | None = None, progress: Progress | None = None
     ) -> xr.Dataset:
-        """Run for `duration` more seconds, rounded up to whole steps. Returns the new samples."""
+        """Run for `duration` more seconds, and return the new samples."""
+        if self._step == 0:  # the parts' code must be compiled as it is when it is fingerprinted
+            self._wire(self.loop.circuit)
         return self._run(duration, reduce, progress, resumable=True)
 
     def _run(
@@ -177,8 +194,8 @@ class Simulation:
     ) -> xr.Dataset:
         if self._is_interrupted:
             raise MotorloopError("This simulation was interrupted mid-stage. Start a new one.")
-        ensemble, steps = self._ensemble, self._steps_for(duration)
-        stop = self._step + steps
+        elapsed = self._elapsed + Fraction(POSITIVE.number("duration", duration))
+        ensemble, stop = self._ensemble, self._steps_until(float(elapsed))
         samples = range(ensemble.samples_before(self._step), ensemble.samples_before(stop))
         samples = samples if self.record else range(0)
         self._check_memory(len(samples), reduce is not None, resumable)
@@ -190,7 +207,7 @@ class Simulation:
         time /= self.rate
         signals = [] if reduce else self._allocate(self.trials, time)
         failed_at = np.empty(self.trials)
-        cancelled, tally = threading.Event(), Tally(steps * self.trials, progress)
+        cancelled, tally = threading.Event(), Tally((stop - self._step) * self.trials, progress)
 
         def run_batch(trials: slice) -> tuple[Any, int]:
             batch = self._batches.get(trials.start) or Batch(ensemble, trials)
@@ -205,7 +222,7 @@ class Simulation:
 
         self._is_interrupted = True
         done = run_all(run_batch, split(self.trials, self.threads), self.threads, cancelled)
-        self._step, self._is_interrupted = stop, False
+        self._elapsed, self._step, self._is_interrupted = elapsed, stop, False
         if diverged := sum(count for _, count in done):
             message = f"{diverged} trial(s) reached an infinite or NaN state, and count as failed."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
@@ -218,8 +235,7 @@ class Simulation:
         result.attrs |= storage.stamp("simulation", duration=self.time, **settings)
         return result
 
-    def _steps_for(self, duration: float) -> int:
-        duration = POSITIVE.number("duration", duration)
+    def _steps_until(self, duration: float) -> int:
         if (total := duration / self.dt * self.trials) > MAX_STEPS:
             raise InputError(
                 f"This run has {total:.2g} steps, and the limit is {MAX_STEPS:.0e}. "
@@ -234,7 +250,7 @@ class Simulation:
         require_memory(
             8.0 * recorded * samples + working + 100 * self.trials,
             f"A run of {self.trials:,} trial(s) with {samples:,} samples each, and its delay line,",
-            "Record fewer signals, lower the rate, pass `reduce`, or check delay and dt.",
+            "Use fewer trials or a lower rate, or check delay and dt. In Python, see `reduce`.",
         )
 
     def _allocate(self, trials: int, time: np.ndarray) -> list[np.ndarray]:
@@ -272,14 +288,6 @@ def _record(circuit: Circuit, record: Sequence[str] | None) -> list[str]:
         return circuit.default_record
     names = [record] if isinstance(record, str) else record
     return [name for name in dict.fromkeys(names) if name != "failed_at"]
-
-
-def _method(circuit: Circuit, method: str | None) -> str:
-    if method is None:
-        return "euler" if circuit.is_noisy or method_of(circuit.plant, "step") else "rk4"
-    if method not in SCHEMES:
-        raise unknown("method", method, SCHEMES)
-    return method
 
 
 def _streams(streams: Any) -> np.ndarray:

@@ -44,7 +44,7 @@ def save(result: xr.Dataset | xr.DataArray, path: PathLike) -> None:
 def load(path: PathLike) -> xr.Dataset:
     """Read a result that `save` wrote."""
     if not Path(path).is_file():
-        raise InputError(f"{path}: no such file. Check the path.")
+        raise InputError(f"{path}: is not a file. Check the path.")
     try:
         result = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False)
         found = provenance(result)["format"]

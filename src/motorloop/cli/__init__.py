@@ -1,6 +1,7 @@
 """The command line. It parses, calls and prints; the numerical libraries load only when needed."""
 
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from motorloop._version import __version__
 from motorloop.cli import learn, presets, reproduce, simulate, stability
 from motorloop.cli.console import complain
 from motorloop.errors import ConvergenceError, MotorloopError
+from motorloop.parallel import insisting_on_interrupts
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -42,8 +44,10 @@ def _options(
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: complain(f"Warning: {message}")
     try:
-        app()
+        with insisting_on_interrupts():
+            app()
     except (ConvergenceError, OSError) as error:
         complain(f"Error: {error}")
         sys.exit(1)

@@ -19,6 +19,8 @@ def learn(
 
     Writes gains.nc, which `simulate --controller` takes, and report.html.
 
+    D must stay below I/Δ: for a delay of 0.3 s or more, lower it with --set max_d=VALUE.
+
     Example: motorloop learn row-e --set cost.d=0.01 --set kernel=moments --refine 2 --out gains
     """
     import motorloop as ml

@@ -1,19 +1,20 @@
 """The options that several commands share, and how their text is read."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from motorloop.cli.console import complain
 from motorloop.errors import InputError
 
 if TYPE_CHECKING:
     from motorloop.engine.parameters import Parameters
-    from motorloop.loop import Loop
     from motorloop.presets import Preset
     from motorloop.report import Table
+
+_IN_MGH = "plant.mass", "plant.gravity", "plant.height"
 
 PresetName = Annotated[
     str, typer.Argument(metavar="PRESET", help="A starting point. `motorloop presets` lists them.")
@@ -42,7 +43,6 @@ Out = Annotated[
     typer.Option(metavar="DIR", help="The folder for the report and data. Without it, only print."),
 ]
 Seed = Annotated[int | None, typer.Option(help="The seed of the noise. By default a new one.")]
-Step = Annotated[float, typer.Option(help="The time step, in seconds.")]
 Threads = Annotated[int | None, typer.Option(help="By default, all usable cores.")]
 
 
@@ -59,7 +59,7 @@ def pairs(option: str, texts: Iterable[str] | None) -> dict[str, str]:
     return found
 
 
-def parse_value(text: str, mgh: float = math.nan) -> Any:
+def parse_value(text: str, mgh: float | None = None) -> Any:
     """A number, a multiple of mgh, true or false, or else the text itself."""
     word = text.lower().replace("−", "-")
     if word in ("true", "false"):
@@ -67,7 +67,7 @@ def parse_value(text: str, mgh: float = math.nan) -> Any:
     if "," in word:
         raise InputError(f"{text!r} has a comma. Give one number, with a decimal point.")
     try:
-        if word.endswith("mgh"):
+        if mgh and word.endswith("mgh"):
             return float(word.removesuffix("mgh").rstrip("* ") or 1) * mgh
         return int(word) if word.lstrip("+-").isdigit() else float(word)
     except ValueError:
@@ -86,25 +86,53 @@ def load_preset(name: str, changes: list[str] | None, controller: Path | None = 
     if controller is not None:
         loop = preset.under(controllers.GainTable.load(controller))
         preset = presets.Given(loop.plant, loop.delay, loop.noise, loop.inputs, loop.controller)
-    of_body = {path: parse_value(text) for path, text in texts.items() if path.startswith("plant.")}
-    mgh = mgh_of(preset.replace(of_body))
-    values = {path: parse_value(text, mgh) for path, text in texts.items()}
-    if any(path.startswith("delay.") for path in values):  # one delay for each sensed signal
-        common = values.pop("delay", preset.delay)
-        preset = preset.replace(delay=dict.fromkeys(preset.plant.states, common))
-    return preset.replace(values)
+    weighing = {path: parse_value(text) for path, text in texts.items() if path in _IN_MGH}
+    weighed = preset.replace(weighing)
+    values = {path: parse_value(text, mgh_of(weighed, path)) for path, text in texts.items()}
+    if "delay" in values:
+        preset = preset.replace(delay=values.pop("delay"))
+    preset = with_delay_paths(preset, values).replace(values)
+    if controller is not None:
+        _note_other_world(preset, controller)
+    return preset
 
 
-def mgh_of(setup: "Preset | Loop") -> float:
-    return getattr(setup.plant, "mgh", math.nan)
+def with_delay_paths(preset: "Preset", paths: Iterable[str]) -> "Preset":
+    """The preset with a delay for each sensed signal, if a path names one."""
+    if isinstance(preset.delay, dict) or not any(path.startswith("delay.") for path in paths):
+        return preset
+    return preset.replace(delay=dict.fromkeys(preset.plant.states, preset.delay))
+
+
+def learned_with(controller: Path) -> dict[str, Any]:
+    """The settings that a file of gains records."""
+    from motorloop import storage
+
+    return storage.provenance(storage.load(controller))
+
+
+def _note_other_world(preset: "Preset", controller: Path) -> None:
+    learned, now = learned_with(controller).get("loop", {}), preset.under(None).describe()
+    if others := [
+        part for part in ("plant", "delay", "noise") if learned.get(part, now[part]) != now[part]
+    ]:
+        complain(
+            f"Note: {controller} was learned with another {' and '.join(others)} than this run's."
+        )
+
+
+def mgh_of(preset: "Preset", path: str) -> float | None:
+    """The body's mgh, if the parameter may be given as a multiple of it."""
+    is_gain = path.rpartition(".")[2] in ("p", "d", "stiffness") and not path.startswith("cost.")
+    return getattr(preset.plant, "mgh", None) if is_gain else None
 
 
 def check_out(out: Path | None) -> None:
     """Refuse a folder that cannot be written, before the work starts."""
     if out is not None:
-        from motorloop.report import prepare_folder
+        from motorloop.report import check_folder
 
-        prepare_folder(out)
+        check_folder(out)
 
 
 def parameter_table(parameters: "Parameters", **settings: Any) -> "Table":
@@ -115,11 +143,13 @@ def parameter_table(parameters: "Parameters", **settings: Any) -> "Table":
     from motorloop.report import Table
 
     def words(value: Any) -> str:
+        if value is None:
+            return "not set"
         if np.ndim(value):
             return f"table of {' × '.join(map(str, np.shape(value)))}"
         return f"{value:.10g}" if isinstance(value, float) else str(value)
 
     values = parameters.parameters() | settings
-    rows = [(path, words(value)) for path, value in values.items() if value is not None]
+    rows = [(path, words(value)) for path, value in values.items()]
     frame = pd.DataFrame(rows, columns=["parameter", "value"])
     return Table("parameters", "Parameters, in SI units.", frame, is_folded=True)

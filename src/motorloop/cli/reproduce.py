@@ -18,6 +18,9 @@ class Command(TyperCommand):
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
         spread: list[str] = []
         for argument in arguments:
+            if argument.startswith("--recordings="):
+                spread += argument.split("=", 1)
+                continue
             if spread[-2:-1] == ["--recordings"] and not argument.startswith("-"):
                 spread.append("--recordings")
             spread.append(argument)

@@ -8,6 +8,7 @@ import typer
 
 from motorloop.cli import options
 from motorloop.cli.console import progress_bar, show_table, write_report
+from motorloop.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,8 +39,7 @@ def simulate(
         ),
     ] = Model.DELAY,
     dt: Annotated[
-        float | None,
-        typer.Option(help="The time step: by default 0.001 s, or 0.01 s on the chain."),
+        float | None, typer.Option(help="The time step: by default 0.001 s. The chain has its own.")
     ] = None,
     rate: Annotated[float | None, typer.Option(help="Samples a second: by default 100.")] = None,
     initial: options.Initial = None,
@@ -61,14 +61,17 @@ def simulate(
         options.initial_states(initial),
     )
     options.check_out(out)
+    chain: dict[str, Any] = {"kernel": getattr(setup, "kernel", "paper"), "dt": 0.01}
+    if controller is not None:
+        chain |= {n: v for n, v in options.learned_with(controller).items() if n in chain}
     if dt is None:
-        dt = 0.01 if model is Model.CHAIN else 0.001
+        dt = chain["dt"] if model is Model.CHAIN else 0.001
     with progress_bar("Simulating") as progress:
         loop = setup.loop()
         if model is Model.ODE:
             loop = ml.approximate_delay(loop)
         elif model is Model.CHAIN:
-            loop = ml.learn.markov_chain(loop, kernel=getattr(setup, "kernel", "paper"), dt=dt)
+            loop = ml.learn.markov_chain(loop, **chain)
         settings: dict[str, Any] = {"trials": trials, "dt": dt, "rate": rate, "seed": seed}
         run = ml.simulate(
             loop, duration, initial=states, threads=threads, progress=progress, **settings
@@ -76,6 +79,8 @@ def simulate(
 
     made, table = ml.provenance(run), _trial_table(run)
     summary = f"{run['failed_at'].count().item()} of {trials} trials fell (seed {made['seed']})."
+    if run.sizes["time"] < 2:
+        raise InputError("This run has one sample, and so no sway. Raise --duration or --rate.")
     print(summary)
     medians = table.drop(columns="trial").median().dropna()
     show_table(["measure", "median"], [(name, format_cell(v)) for name, v in medians.items()])
@@ -84,7 +89,7 @@ def simulate(
         settings = {name: made[name] for name in (*settings, "duration", "method")}
         settings |= {f"initial {name}": value for name, value in states.items()}
         parameters = options.parameter_table(setup, model=model.value, **settings)
-        _write(f"Simulation of {preset}", summary, run, table, parameters, out)
+        _write(f"Simulation of {controller or preset}", summary, run, table, parameters, out)
 
 
 def _trial_table(run: "xr.Dataset") -> "pd.DataFrame":

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from motorloop.loop import Loop
 
 MAX_POINTS = 100_000  # on one axis
+_UNITS = {"delay": "s", "p": "N m/rad", "d": "N m s/rad", "slope": "1/s", "threshold": "rad"}
+_UNITS |= {"mass": "kg", "height": "m", "inertia": "kg m²", "intensity": "N m √s"}
+_UNITS |= {"stiffness": _UNITS["p"], "damping": _UNITS["d"]}
 
 
 def stability(
@@ -32,9 +35,11 @@ def stability(
         bool,
         typer.Option("--survival", help="Simulate and count falls, as switching controllers need."),
     ] = False,
-    duration: Annotated[float, typer.Option(help="Seconds in each trial of --survival.")] = 60,
-    trials: Annotated[int, typer.Option(help="Trials at each point of --survival.")] = 8,
-    dt: options.Step = 0.001,
+    duration: Annotated[
+        float | None, typer.Option(help="Seconds in each trial: by default 60.")
+    ] = None,
+    trials: Annotated[int | None, typer.Option(help="Trials at each point: by default 8.")] = None,
+    dt: Annotated[float | None, typer.Option(help="The time step: by default 0.001 s.")] = None,
     initial: options.Initial = None,
     seed: options.Seed = None,
     threads: options.Threads = None,
@@ -46,22 +51,28 @@ def stability(
 
     Example: motorloop stability pd --vary controller.p=0:2mgh --vary controller.d=0:500 --out chart
     """
+    given = {"duration": duration, "trials": trials, "dt": dt, "seed": seed}
+    given = {name: value for name, value in given.items() if value is not None}
+    if (given or initial) and not survival:
+        raise InputError(f"--{next(iter(given), 'initial')} is for simulation. Add --survival.")
+
     import motorloop as ml
 
     setup = options.load_preset(preset, changes, controller)
     texts, points = options.pairs("--vary", vary), 21 if survival else 81
-    axes = {path: _axis(text, options.mgh_of(setup), points) for path, text in texts.items()}
+    axes = {path: _axis(text, options.mgh_of(setup, path), points) for path, text in texts.items()}
     if len(axes) > 2 or (survival and not axes):
         raise InputError("A chart needs --vary once or twice, as in --vary delay=0:0.5.")
     options.check_out(out)
-    loop, settings = setup.loop(), dict[str, Any]()
+    loop, settings = options.with_delay_paths(setup, axes).loop(), dict[str, Any]()
     lines, chart = [] if survival else _describe(loop), None
     with progress_bar("Charting") as progress:
         if survival:
-            settings = {"trials": trials, "dt": dt, "initial": options.initial_states(initial)}
-            shared: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
-            chart = ml.stability.survival(loop, axes, duration, **settings, **shared)
-            settings |= {"duration": duration, "seed": ml.provenance(chart)["seed"]}
+            settings = {"duration": 60, "trials": 8, "dt": 0.001, **given}
+            shared: dict[str, Any] = {"threads": threads, "progress": progress}
+            states = options.initial_states(initial)
+            chart = ml.stability.survival(loop, axes, initial=states, **settings, **shared)
+            settings |= {"seed": ml.provenance(chart)["seed"], "initial": states or None}
             share = (chart["survived"] == 1).mean().item()
             lines.append(f"No trial fell at {share:.1%} of the points (seed {settings['seed']}).")
         elif axes:
@@ -80,13 +91,17 @@ def stability(
                     draft
                 )
             caption = "Survival by simulation." if survival else "The rightmost root's real part."
-            caption += " The axes are in SI units."
+            for path in axes:
+                if unit := _UNITS.get("delay" if "delay" in path else path.rpartition(".")[2]):
+                    chart[path].attrs["units"] = unit
             items.append(Figure("chart", caption, chart, ml.plots.stability_chart))
         items.append(options.parameter_table(setup, **settings))
-        write_report(Report(f"Stability of {preset}", [Section("Stability", items)]), out)
+        write_report(
+            Report(f"Stability of {controller or preset}", [Section("Stability", items)]), out
+        )
 
 
-def _axis(text: str, mgh: float, points: int) -> "np.ndarray":
+def _axis(text: str, mgh: float | None, points: int) -> "np.ndarray":
     import numpy as np
 
     values = [options.parse_value(part, mgh) for part in text.split(":")]
@@ -109,5 +124,5 @@ def _describe(loop: "Loop") -> list[str]:
     margin = {
         0.0: "It is not stable even without delay.",
         math.inf: "No delay makes it unstable.",
-    }.get(limit, f"Its critical delay is {limit:.4g} s.")
+    }.get(limit, f"Its critical delay, common to all signals, is {limit:.4g} s.")
     return [f"The loop is {verdict}: its rightmost root is {root:.4g} /s.", margin]

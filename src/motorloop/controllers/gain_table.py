@@ -35,7 +35,8 @@ class GainTable(GainController):
     def check(self) -> None:
         check_axis("GainTable.angles", self.angles)
         check_axis("GainTable.velocities", self.velocities)
-        if not self.p.shape == self.d.shape == (shape := (len(self.angles), len(self.velocities))):
+        shape = len(self.angles), len(self.velocities)
+        if not self.p.shape == self.d.shape == shape:
             raise InputError(
                 f"GainTable.p and d have shapes {self.p.shape} and {self.d.shape}. "
                 f"Both must be {shape}: angles by velocities."

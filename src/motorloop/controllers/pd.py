@@ -5,6 +5,7 @@ Gains are in SI units: p in N·m/rad and d in N·m·s/rad for stance.
 
 from motorloop.engine.parameters import NonNegative
 from motorloop.engine.parts import Controller
+from motorloop.errors import InputError
 
 
 class GainController(Controller):
@@ -21,6 +22,20 @@ class GainController(Controller):
         """Whether either gain is on. Record it as ``controller.active``."""
         p, d = self.gains(angle, velocity)
         return p != 0 or d != 0
+
+
+def require_gains(controller: object) -> GainController:
+    """The controller, if its `gains` say all there is to say about it."""
+    if not (
+        isinstance(controller, GainController)
+        and type(controller).command is GainController.command
+        and not (controller.states or controller.inputs or controller.clock)
+    ):
+        raise InputError(
+            f"{type(controller).__name__} cannot be approximated. That needs a GainController that "
+            "defines only `gains`: no command, states, inputs or clock of its own."
+        )
+    return controller
 
 
 class PD(GainController):

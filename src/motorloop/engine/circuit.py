@@ -116,7 +116,7 @@ class Circuit:
         if len(rules) != bool(part.states):
             raise InputError(f"{label} needs `states`, and either `derivative` or `step` for them.")
         if period_of(part) is not None and "derivative" in rules:
-            raise InputError(f"{label} has a period, so its states need `step`, not `derivative`.")
+            raise InputError(f"{label} has a clock, so its states need `step`, not `derivative`.")
         if role == "controller" and not self.plant.commands:
             raise InputError(
                 f"{type(self.plant).__name__} has no commands for {label} to drive. Name them, "
@@ -157,11 +157,13 @@ class Circuit:
         if "controller" in self.parts:
             heard = (*self.sensed, *self.inputs("controller"))
             targets = {name: ("controller", name) for name in heard} | targets
-        if (name := source.target(self.plant)) not in targets:
+        if (name := source.acts_on(self.plant)) not in targets:
             raise unknown(f"signal for {type(source).__name__} to act on:", name, targets)
         if targets[name][0] == "controller" and "white" in self.reads[role]:
             raise InputError(
                 f"White noise on {name!r} has no finite size, so the controller's response would "
                 "depend on dt. Use noise.Coloured or noise.Held for what the controller reads."
             )
+        if "white" in self.reads[role] and period_of(source) is not None:
+            raise InputError(f"{type(source).__name__} has a clock: take `normal`, not `white`.")
         return targets[name]

@@ -14,18 +14,19 @@ from motorloop.engine.intrinsics import borrowed, floats
 from motorloop.engine.jit import digest, inline, kernel
 from motorloop.engine.stepper import Lanes, build_stepper
 from motorloop.engine.wiring import PHASES, Wiring
+from motorloop.parallel import insisting_on_interrupts
 
 _COMPILED = {"floats": floats, "borrowed": borrowed}
 _INTERPRETED = {"floats": lambda x: x if type(x) is tuple else (x,), "borrowed": lambda x: x}
 _steppers: dict[str, Any] = {}
-_interpreted: dict[str, dict[str, Any]] = {}
+_interpreted: dict[tuple, dict[str, Any]] = {}
 _lock = threading.Lock()
 
 
 def compile_stepper(wiring: Wiring, kind: Lanes, example: tuple) -> Any:
     """The compiled stepper, for arguments of the types in `example`."""
     key = digest(wiring.key, kind)
-    with _lock:
+    with _lock, insisting_on_interrupts():
         if key not in _steppers:
             refuse_own_randomness(wiring)
             scope = _scope(wiring, _COMPILED, lambda method: capture.copy_for_numba(method, key))
@@ -43,15 +44,19 @@ def compile_stepper(wiring: Wiring, kind: Lanes, example: tuple) -> Any:
 
 def interpret(wiring: Wiring) -> dict[str, Any]:
     """The phases as plain Python functions."""
-    if wiring.key not in _interpreted:
-        _interpreted[wiring.key] = _scope(wiring, _INTERPRETED, lambda method: method)
-    return _interpreted[wiring.key]
+    methods = [m for view in wiring.views for v in view.walk() for m in v.methods.values()]
+    key = wiring.key, *methods, *wiring.numbers.members.values()  # these read their live globals
+    if key not in _interpreted:
+        refuse_own_randomness(wiring)
+        _interpreted[key] = _scope(wiring, _INTERPRETED, lambda method: method)
+    return _interpreted[key]
 
 
 def _scope(wiring: Wiring, helpers: dict, convert: Callable[[FunctionType], Any]) -> dict[str, Any]:
     """Run the wiring's source. Nothing in it comes from users but identifiers and reprs."""
     scope: dict[str, Any] = {"__name__": __name__, "sqrt": math.sqrt, **helpers}
     scope |= {block.upper(): row for block, row in wiring.layout.firsts._asdict().items()}
+    scope |= wiring.numbers.members
     for view in wiring.views:
         scope |= {f"{inner.name}_view": inner.tuple_class(convert) for inner in view.walk()}
     exec(compile(wiring.source, "<wiring>", "exec"), scope)

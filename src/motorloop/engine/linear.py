@@ -1,5 +1,6 @@
 """Rates of change and their Jacobians, from a wiring that is run as plain Python."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from motorloop.engine.compiler import interpret
 from motorloop.engine.layout import Clock
 from motorloop.engine.wiring import Wiring
+
+_SPOT_CHECKS = 37
 
 
 class Jacobians(NamedTuple):
@@ -24,14 +27,30 @@ def probe_directions(states: int, count: int) -> np.ndarray:
 
 
 def evaluate(wiring: Wiring, phase: str, table: np.ndarray, dt: float) -> None:
-    """Run one phase on each lane of a table, at time 0."""
-    function, clock = interpret(wiring)[phase], Clock(0, dt, 0.0)
+    """Run one phase on each lane of a table, at time 0.
+
+    Parts are written for one number at a time. Most also work on whole rows, which is far quicker,
+    but that result counts only if it agrees with lanes that were run on their own.
+    """
+    function, arguments = interpret(wiring)[phase], (wiring.tables, Clock(0, dt, 0.0))
+
+    def lane_by_lane(lanes: np.ndarray) -> np.ndarray:
+        for lane in lanes.T:
+            function(lane, *arguments)
+        return lanes
+
     with np.errstate(all="ignore"):
-        try:
-            function(table, wiring.tables, clock)
-        except (TypeError, ValueError, IndexError):  # `if` and `math` take one number at a time
-            for lane in table.T:
-                function(lane, wiring.tables, clock)
+        if table.shape[1] > _SPOT_CHECKS:
+            spots, together = (
+                np.linspace(0, table.shape[1] - 1, _SPOT_CHECKS, dtype=int),
+                table.copy(),
+            )
+            with suppress(TypeError, ValueError, IndexError):
+                function(together, *arguments)
+                if np.allclose(together[:, spots], lane_by_lane(table[:, spots]), 1e-13, 0):
+                    table[:] = together
+                    return
+        lane_by_lane(table)
 
 
 def jacobians(wiring: Wiring, table: np.ndarray, nudge: float, dt: float) -> Jacobians:

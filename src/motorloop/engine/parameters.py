@@ -2,11 +2,22 @@
 
 import dataclasses
 import hashlib
+import inspect
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from typing import Annotated, Any, Literal, Self, dataclass_transform, get_args, get_origin
-from typing import get_type_hints as type_hints
+from types import SimpleNamespace
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    Self,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numpy as np
 
@@ -66,6 +77,11 @@ class Parameters:
             raise InputError(f"Per-trial parameters must be equally long, but {counts}.")
         return next(iter(sizes.values()), None)
 
+    def of_trial(self, trial: int) -> Self:
+        """A copy with one trial's values in place of each per-trial array."""
+        arrays = {path: v for path, v in _leaves(self, "") if type(v) is np.ndarray}
+        return self.replace({path: values[trial] for path, values in arrays.items()})
+
     def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
         """A copy with new values: ``loop.replace({"controller.p": 300}, delay=0.1)``."""
         return _replaced(self, {**(changes or {}), **fields}, self, "")
@@ -97,8 +113,19 @@ def plain(value: Any) -> Any:
 
 
 def _read_annotations(cls: type) -> dict[str, Any]:
-    hints = type_hints(cls, include_extras=True)
-    return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+    """Each field's annotation. One that names what cannot be found is taken as `Any`."""
+    scope: dict[str, Any] = {}
+    for base in reversed(cls.__mro__):
+        scope |= getattr(sys.modules.get(base.__module__), "__dict__", {})
+        scope |= next((m.__globals__ for m in vars(base).values() if inspect.isfunction(m)), {})
+    hints: dict[str, Any] = {}
+    for field in dataclasses.fields(cls):
+        holder = SimpleNamespace(__annotations__={field.name: field.type})
+        try:
+            hints |= get_type_hints(holder, scope, include_extras=True)
+        except NameError:
+            hints[field.name] = Any
+    return hints
 
 
 _annotations: Callable[[type], dict[str, Any]] = cache(_read_annotations)

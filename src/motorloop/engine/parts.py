@@ -7,8 +7,10 @@ which the current step began) or `dt`.
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from motorloop.engine.parameters import Parameters
-from motorloop.errors import InputError
+from motorloop.errors import InputError, unknown
 
 _NAME_LISTS = ("states", "commands", "inputs", "outputs")
 
@@ -37,7 +39,7 @@ class Part(Parameters):
                 )
 
     def check_step(self, dt: float) -> None:
-        """Raise an `InputError` if this part's own step rule cannot take steps of `dt`."""
+        """Raise an `InputError` if this part cannot take steps of `dt`."""
 
 
 class Plant(Part):
@@ -49,9 +51,11 @@ class Plant(Part):
 class Controller(Part):
     """A control law. `command` returns a value for each of the plant's commands.
 
-    Its methods may also name the plant's states and methods, which arrive delayed. With a field
-    `period`, in seconds, it acts only that often and its command is held in between.
+    Its methods may also name the plant's states and methods, which arrive delayed. If `clock`
+    names a field, it acts only once in that many seconds, and its command is held in between.
     """
+
+    clock: ClassVar[str | None] = None
 
 
 class Source(Part):
@@ -59,10 +63,12 @@ class Source(Part):
 
     Its methods may also name `normal` (a standard normal draw, new each step), `white` (the same
     draw as white noise of unit intensity) and `signal` (the signal that it is added to). It may
-    have a `period`, as a controller may.
+    have a `clock`, as a controller may.
     """
 
-    def target(self, plant: Plant) -> str:
+    clock: ClassVar[str | None] = None
+
+    def acts_on(self, plant: Plant) -> str:
         """The signal that this source is added to: by default the plant's first input."""
         if name := getattr(self, "on", None) or next(iter([*plant.inputs, *plant.commands]), None):
             return name
@@ -71,6 +77,19 @@ class Source(Part):
         )
 
 
+def require_step(part: Part, dt: float, longest: Any, reason: str) -> None:
+    """Refuse a step above `longest`, which may differ between trials."""
+    if dt > (longest := np.min(longest)) * (1 + 1e-9):
+        raise InputError(
+            f"The step dt = {dt:g} s is too large for {type(part).__name__}. "
+            f"Keep it within {longest:.3g} s: {reason}."
+        )
+
+
 def period_of(part: Part) -> Any:
-    """The seconds between a clocked part's ticks, or None. A plant has no clock."""
-    return None if isinstance(part, Plant) else getattr(part, "period", None)
+    """The seconds between a clocked part's ticks, or None."""
+    if (name := getattr(type(part), "clock", None)) is None or isinstance(part, Plant):
+        return None
+    if name not in (fields := part.__dataclass_fields__):
+        raise unknown(f"parameter for {type(part).__name__}.clock:", name, fields)
+    return getattr(part, name)

@@ -16,5 +16,5 @@ class Scheme(NamedTuple):
 
 
 EULER = Scheme("euler", (0.0,), (1.0,), taps=2, longest_step=0.1)
-RK4 = Scheme("rk4", (0.0, 0.5, 0.5, 1.0), (1 / 6, 1 / 3, 1 / 3, 1 / 6), taps=4, longest_step=0.5)
+RK4 = Scheme("rk4", (0.0, 0.5, 0.5, 1.0), (1 / 6, 1 / 3, 1 / 3, 1 / 6), taps=4, longest_step=0.25)
 SCHEMES = {scheme.name: scheme for scheme in (EULER, RK4)}

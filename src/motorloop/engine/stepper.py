@@ -51,11 +51,7 @@ def build_stepper(
     store_all = row_copier(range(height), to_table=True)
 
     @inline
-    def receive(
-        cell: Any, ring: Any, normals: Any, step: int, stage: int, lanes: int, lane: int
-    ) -> None:
-        """Fetch a lane's delayed signals and its noise."""
-        recall(cell, ring, step, stage, lanes, lane)
+    def take_noise(cell: Any, normals: Any, step: int, lanes: int, lane: int) -> None:
         for source in range(size.normal):
             cell[at.normal + source] = normals[source, uint64(place(step, block, lanes) + lane)]
 
@@ -120,19 +116,22 @@ def build_stepper(
                 clock = Clock(step, dt, (step + shares[stage]) * dt)
                 for lane in range(lanes):
                     load(cell, table, lane)
+                    take_noise(cell, normals, step, lanes, lane)
                     sense(cell, tables, clock)
                     remember(cell, ring, step, stage, lanes, lane)
                 if stage == 0 and step >= due:
                     for lane in range(lanes):
                         load(cell, table, lane)
-                        receive(cell, ring, normals, step, stage, lanes, lane)
+                        take_noise(cell, normals, step, lanes, lane)
+                        recall(cell, ring, step, stage, lanes, lane)
                         take_stage(cell, tables, clock, 0, True)
                         store(cell, table, lane)
                         store_outputs(cell, table, lane)
                 else:
                     for lane in range(lanes):
                         load(cell, table, lane)
-                        receive(cell, ring, normals, step, stage, lanes, lane)
+                        take_noise(cell, normals, step, lanes, lane)
+                        recall(cell, ring, step, stage, lanes, lane)
                         take_stage(cell, tables, clock, stage, False)
                         store(cell, table, lane)
             if step >= due and step >= sample * stride:

@@ -15,14 +15,12 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from motorloop.engine.circuit import CLOCK_SIGNALS, Circuit
 from motorloop.engine.jit import digest
 from motorloop.engine.layout import Layout
 from motorloop.engine.parts import period_of
 from motorloop.engine.schemes import Scheme
-from motorloop.engine.views import View, method_of
+from motorloop.engine.views import Numbers, View, method_of
 from motorloop.errors import InputError
 
 PHASES = ("prepare", "sense", "decide", "observe", "check", "differentiate", "leap")
@@ -35,22 +33,23 @@ class Wiring:
         self.circuit, self.scheme = circuit, scheme
         self.layout = Layout()
         self.calls: dict[str, dict[str, int]] = {role: {} for role in circuit.parts}
-        self.values: dict[Any, Any] = {}
-        self.tables: list[np.ndarray] = []
+        self.numbers = Numbers(self.layout)
+        self.values, self.tables = self.numbers.values, self.numbers.tables
         # White noise is held through the stages of a step, which makes it Itô noise.
-        self.clocked = [
-            role
+        self.held_methods = {
+            role: [circuit.main_method(role)]
             for role, part in circuit.parts.items()
             if period_of(part) is not None or (scheme.stages > 1 and circuit.is_white(role))
-        ]
+        }
+        for role, name in map(circuit.locate, record):  # record what was used at the last tick
+            if role in self.held_methods and method_of(circuit.parts[role], name):
+                self.held_methods[role].append(name)
         self.phases = {name: _Phase(self) for name in PHASES}
         self._connect(record)
         self.views = [
             View(role, circuit.parts[role], set(calls)) for role, calls in self.calls.items()
         ]
-        self.builders = {
-            view.name: view.source(self.layout, self.values, self.tables) for view in self.views
-        }
+        self.builders = {view.name: self.numbers.source(view.name, view) for view in self.views}
         self.source = "\n".join(phase.source(name) for name, phase in self.phases.items())
         self.layout.close(scheme.taps)
 
@@ -59,7 +58,8 @@ class Wiring:
         """A hash of all the code, the users' included, but not of the numbers that it reads."""
         views = [(list(v.fields), v.fingerprints) for view in self.views for v in view.walk()]
         tables = [(table.dtype.str, table.ndim) for table in self.tables]
-        return digest(self.source, self.scheme, self.layout.sizes, views, tables)
+        members = list(self.numbers.members.values())
+        return digest(self.source, self.scheme, self.layout.sizes, views, tables, members)
 
     @property
     def sensed(self) -> list[Any]:
@@ -85,7 +85,7 @@ class Wiring:
                 phase.store("rate", keys, phase.call(role, "derivative"))
             elif keys and self.state_block(role) == "stepped":
                 phases["leap"].store("next", keys, phases["leap"].call(role, "step"))
-        for role in sorted(self.clocked, key=circuit.place_in_loop):
+        for role in sorted(self.held_methods, key=circuit.place_in_loop):
             phases["decide"].tick(role)
         signals = [phases["observe"].signal(*circuit.locate(name)) for name in record]
         phases["observe"].store("output", record, signals)
@@ -120,14 +120,11 @@ class _Phase:
 
     def tick(self, role: str) -> None:
         """Update what a clocked part holds, on the steps at which it is due."""
-        part, main, first = (
-            self.circuit.parts[role],
-            self.circuit.main_method(role),
-            len(self.lines),
-        )
+        part, first = self.circuit.parts[role], len(self.lines)
         self.ticking, self.results = role, {}
-        values = self.call(role, main)
-        keys: list[Any] = [(role, index) for index in range(len(values))]
+        results = {method: self.call(role, method) for method in self.wiring.held_methods[role]}
+        keys: list[Any] = [(role, m, i) for m in results for i in range(len(results[m]))]
+        values = [value for result in results.values() for value in result]
         if period_of(part) is not None and part.states:
             values = values + self.call(role, "step")
             keys += [(role, state) for state in part.states]
@@ -152,16 +149,20 @@ class _Phase:
         if role == "controller":
             return self._with_sources(role, name)
         if name == "signal":
-            return self._clean(*circuit.targets[role]) or "0.0"
+            if (clean := self._clean(*circuit.targets[role])) is None:
+                raise InputError(
+                    f"{type(part).__name__} needs a command or a sensed signal to act on, and "
+                    f"{circuit.targets[role][1]!r} is neither."
+                )
+            return clean
         normal = self.cell("normal", role)
         return normal if name == "normal" else f"({normal} * (1 / sqrt(clock.dt)))"
 
     def call(self, role: str, method: str) -> list[str]:
         """Expressions for the results of a method."""
         circuit, count = self.circuit, self.circuit.result_count(role, method)
-        is_held = role in self.wiring.clocked and method == circuit.main_method(role)
-        if is_held and role != self.ticking:
-            return [self.cell("held", (role, index)) for index in range(count)]
+        if role != self.ticking and method in self.wiring.held_methods.get(role, ()):
+            return [self.cell("held", (role, method, index)) for index in range(count)]
         prepare = self.wiring.phases["prepare"]
         if self is not prepare and circuit.is_constant(role, method):
             keys = [(role, method, index) for index in range(count)]
@@ -190,9 +191,13 @@ class _Phase:
         return None if name in self.circuit.inputs(role) else self.cell("delayed", name)
 
     def _with_sources(self, role: str, name: str) -> str:
-        terms = [self._clean(role, name)] + [
-            self.call(source, "value")[0]
-            for source, target in self.circuit.targets.items()
-            if target == (role, name) and (self.has_white or not self.circuit.is_white(source))
-        ]
+        circuit, terms = self.circuit, [self._clean(role, name)]
+        for source in (s for s, target in circuit.targets.items() if target == (role, name)):
+            if self.is_sensing and (circuit.is_white(source) or source in self.wiring.held_methods):
+                raise InputError(
+                    f"The controller senses a signal that depends on white or clocked noise on "
+                    f"{name!r}. Put sensor noise `on` the sensed signal itself."
+                )
+            if self.has_white or not circuit.is_white(source):
+                terms.append(self.call(source, "value")[0])
         return f"({' + '.join(filter(None, terms)) or '0.0'})"

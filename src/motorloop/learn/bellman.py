@@ -9,9 +9,12 @@ import numpy as np
 from numpy import uint64
 
 from motorloop.engine.jit import inline, kernel
+from motorloop.learn.problem import step_cost
 from motorloop.learn.transitions import row_weights
 
 NODES = 8  # intervals within a cell at which the expected value is bounded from below
+
+_compiled_cost = inline(step_cost)
 
 
 class Process(NamedTuple):
@@ -29,7 +32,8 @@ class Process(NamedTuple):
     spread: np.ndarray  # (d,)
     reach: np.ndarray  # (d,)
     moments: bool
-    cost: tuple[float, float, float, float, float]  # as the fields of `Cost`
+    weights: tuple[float, ...]  # of the cost
+    fall: float
     discount: float
 
 
@@ -47,11 +51,8 @@ class Policy(NamedTuple):
 
 @inline
 def _step_cost(process: Process, state: int, p: int, d: int) -> float:
-    error, effort, per_p, per_d, _ = process.cost
     angle, velocity = process.state[0, state], process.state[1, state]
-    torque = process.p[p] * angle + process.d[d] * velocity
-    gains = per_p * abs(process.p[p]) + per_d * abs(process.d[d])
-    return error * (angle * angle + velocity * velocity) + effort * torque * torque + gains
+    return _compiled_cost(process.weights, angle, velocity, process.p[p], process.d[d])
 
 
 @inline
@@ -69,7 +70,7 @@ def _landing(process: Process, state: int, p: int, d: int) -> tuple[float, float
 def _equation(process: Process, state: int, p: int, d: int, weights: Any) -> tuple:
     """An action's expected cost, corner, taps and right share. `weights` gets the rows' chances."""
     column, row, is_inside = _landing(process, state, p, d)
-    fall = process.cost[4]
+    fall = process.fall
     if not is_inside:
         weights[0] = 1.0
         return fall, 0, 1, 0.0
@@ -220,7 +221,7 @@ def search_all(
     The lower bound in `floor` rules out most actions at little cost.
     """
     bounds, weights = room
-    fall, fallen, states = process.cost[4], values[0], len(process.cell)
+    fall, fallen, states = process.fall, values[0], len(process.cell)
     for p in range(len(process.p)):
         for state in range(states):
             column, row, is_inside = _landing(process, state, p, d)

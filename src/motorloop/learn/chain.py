@@ -4,12 +4,18 @@ import numpy as np
 
 from motorloop.approximation import SecondOrder
 from motorloop.checks import POSITIVE, require_memory
-from motorloop.controllers import GainController, GainTable, gain_map
+from motorloop.controllers import GainController, GainTable, gain_map, require_gains
 from motorloop.engine.parameters import Positive
 from motorloop.engine.parts import Plant
 from motorloop.errors import InputError
 from motorloop.learn.problem import Grid
-from motorloop.learn.transitions import Kernel, keeps_moments, motion, tabulate_weights
+from motorloop.learn.transitions import (
+    Kernel,
+    keeps_moments,
+    motion,
+    tabulate_weights,
+    warn_if_stuck,
+)
 from motorloop.loop import Loop
 from motorloop.noise import Held
 
@@ -78,9 +84,9 @@ def markov_chain(
     """
     from scipy.special import ndtri
 
-    controller, dt = loop.controller, POSITIVE.number("dt", dt)
-    if not isinstance(controller, GainController) or controller.trials or loop.inputs:
-        raise InputError("A Markov chain needs one gain controller, and no timed inputs.")
+    controller, dt = require_gains(loop.controller), POSITIVE.number("dt", dt)
+    if controller.trials or loop.inputs:
+        raise InputError("A Markov chain needs one value for each gain, and no timed inputs.")
     grid = grid or _grid_of(controller)
     require_memory(2000.0 * np.prod(grid.shape), "A chain on this grid", "Use fewer cells.")
     body, (angles, velocities) = SecondOrder(loop), grid.states
@@ -88,6 +94,7 @@ def markov_chain(
     pairs, which = np.unique(p + 1j * d, return_inverse=True)
     flow, spread = motion(loop, body, grid, pairs.real, pairs.imag, dt)
     require_memory(400.0 * spread.max() * len(p), "A chain with this noise", "Use fewer cells.")
+    warn_if_stuck(spread, keeps_moments(kernel))
     states = np.stack([angles, velocities, body.residual(angles, velocities)], axis=-1)
     landing = np.einsum("sij,sj->si", flow[which], states)
     first, fraction = np.divmod(landing, 1)
@@ -106,4 +113,7 @@ def _grid_of(controller: GainController) -> Grid:
     if not isinstance(controller, GainTable):
         return Grid()
     angles, velocities = controller.angles, controller.velocities
+    for points in (angles, velocities):
+        if len(points) % 2 == 0 or not np.allclose(points, -points[::-1]):
+            raise InputError("This table's grid has no point at its centre, 0. Give a `grid`.")
     return Grid(angles[-1], velocities[-1], len(angles) // 2, len(velocities) // 2)

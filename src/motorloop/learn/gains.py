@@ -1,5 +1,6 @@
 """Optimal feedback gains for each state, by dynamic programming."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,9 @@ from motorloop.checks import POSITIVE, Rule, instance, require_memory, thread_co
 from motorloop.controllers import GainTable
 from motorloop.errors import InputError
 from motorloop.files import PathLike
-from motorloop.learn.problem import Actions, Cost, Grid
+from motorloop.learn.problem import Actions, Cost, Grid, step_cost
 from motorloop.learn.solver import Solver, build_process
-from motorloop.learn.transitions import Kernel, keeps_moments, motion
+from motorloop.learn.transitions import Kernel, keeps_moments, motion, warn_if_stuck
 from motorloop.loop import Loop
 from motorloop.parallel import Progress
 
@@ -92,6 +93,7 @@ def optimal_gains(
 
     p, d = np.asarray(actions.p), np.asarray(actions.d)
     moves = motion(loop, body, grid, p[:, np.newaxis], d, dt)
+    warn_if_stuck(moves.spread, moments)
     solver = Solver(build_process(body, moves, cost, grid, actions, discount, moments), threads)
     values, chosen = solver.solve(max_iterations, progress)
     state = "angle", "velocity"
@@ -114,6 +116,13 @@ def optimal_gains(
             **settings,
         ),
     )
+    gains = table["p"].values.ravel(), table["d"].values.ravel()
+    if (dearest := step_cost(cost.weights, *grid.states, *gains).max()) > cost.fall:
+        warnings.warn(
+            f"A step costs up to {dearest:.3g}, and a step after a fall only {cost.fall:g}, so the "
+            "controller may choose to fall. Raise the cost of `fall`.",
+            stacklevel=2,
+        )
     return LearnedGains(table)
 
 

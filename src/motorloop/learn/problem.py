@@ -1,6 +1,6 @@
 """What is to be optimised: the cost, the grid of states and the gains to choose from."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,6 +29,17 @@ class Cost(_Single):
     d: NonNegative = 0.0
     fall: Positive = 100.0
 
+    @property
+    def weights(self) -> tuple[float, float, float, float]:
+        return self.error, self.effort, self.p, self.d
+
+
+def step_cost(weights: tuple[float, ...], angle: Any, velocity: Any, p: Any, d: Any) -> Any:
+    """The cost of a step that does not end in a fall, given `Cost.weights`."""
+    error, effort, per_p, per_d = weights
+    torque, gains = p * angle + d * velocity, per_p * abs(p) + per_d * abs(d)
+    return error * (angle * angle + velocity * velocity) + effort * torque * torque + gains
+
 
 class Grid(_Single):
     """States from −max to +max in even steps, with `cells` of them on each side of 0.
@@ -47,7 +58,7 @@ class Grid(_Single):
 
     def refined(self, times: int) -> Self:
         """The same range, with each step cut into `times` parts."""
-        times = whole("times", times)
+        times = whole("The grid's refinement", times)
         return self.replace(
             angle_cells=times * self.angle_cells, velocity_cells=times * self.velocity_cells
         )

@@ -55,7 +55,8 @@ def build_process(
         spread,
         reaches,
         moments,
-        (cost.error, cost.effort, cost.p, cost.d, cost.fall),
+        cost.weights,
+        cost.fall,
         discount,
     )
 
@@ -73,7 +74,7 @@ class Solver:
         self.process, self.threads = process, min(threads, len(process.d))
         states, taps = len(process.cell), 2 * process.border
         self.shape = process.columns + 2, process.rows + taps
-        self.values = np.full(self.shape, process.cost[4] / (1 - process.discount)).ravel()
+        self.values = np.full(self.shape, process.fall / (1 - process.discount)).ravel()
         self.values[process.cell] = self.values[process.twin] = 0
         self.policy = Policy(
             action=np.full(self.values.shape, -1),
@@ -95,14 +96,17 @@ class Solver:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The optimal value and action of each state, over (angle, velocity)."""
         process, weights = self.process, np.empty(2 * self.process.border)
+        horizon = int(np.clip(1 / (1 - process.discount), 100, 10_000))  # steps that costs span
         error = self._evaluate(32, 1e-3)
         for _ in range(max_iterations):
             changed = bellman.search_nearby(process, self.policy, self.values, weights)
             if changed > len(process.cell) // 100:
-                error = self._evaluate(32, 1e-3)
+                error = self._evaluate(horizon // 3, 0.1 / horizon)
             elif changed:
-                error = self._evaluate(40, 1e-6)
-            elif (error := self._evaluate(2000, TOLERANCE / 4)) < TOLERANCE and self._check():
+                error = self._evaluate(horizon // 2, 1e-4 / horizon)
+            elif (
+                error := self._evaluate(20 * horizon, TOLERANCE / 4)
+            ) < TOLERANCE and self._check():
                 inside = slice(1, -1), slice(process.border, -process.border)
                 values, actions = self.values, self.policy.action
                 return values.reshape(self.shape)[inside], actions.reshape(self.shape)[inside]

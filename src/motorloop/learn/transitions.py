@@ -9,6 +9,7 @@ two columns, the nearer one getting more. A kernel spreads the new velocity over
 """
 
 import math
+import warnings
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ Kernel = Literal["paper", "moments"]
 
 _TAIL = 8  # standard deviations, beyond which lies less than 1e-15
 _KNOTS = 16  # in each standard deviation, at which the normal integral is expanded
+_STUCK = 0.2  # cells; under narrower noise the paper's kernel keeps under a quarter of a slow drift
 _SMOOTH = 1.2  # cells; so wide a Gaussian keeps its moments to 1e-11 when it is sampled
 _PASSES = 5  # of a three-point filter, which is enough for any narrower one
 
@@ -54,6 +56,15 @@ def motion(loop: Loop, body: SecondOrder, grid: Grid, p: Any, d: Any, dt: float)
     return Motion(flow, np.maximum(spread, 1e-9))
 
 
+def warn_if_stuck(spread: np.ndarray, moments: bool) -> None:
+    if not moments and spread.min() < _STUCK:
+        warnings.warn(
+            f"One step's noise is only {spread.min():.2g} cells wide, so the paper's kernel loses "
+            'most of the drift, and states stick to their cells. Use the kernel "moments".',
+            stacklevel=3,
+        )
+
+
 def _noise_intensity(loop: Loop, body: SecondOrder) -> float:
     variance = 0.0
     for source in loop.replace(inputs=None).sources:
@@ -62,7 +73,7 @@ def _noise_intensity(loop: Loop, body: SecondOrder) -> float:
                 f"The decision process takes only White noise, not {type(source).__name__}. "
                 "Learn with White noise, then simulate the result with any other."
             )
-        variance += (source.intensity * body.response(source.target(loop.plant))) ** 2
+        variance += (source.intensity * body.response(source.acts_on(loop.plant))) ** 2
     return math.sqrt(variance)
 
 

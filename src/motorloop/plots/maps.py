@@ -72,6 +72,7 @@ def gain_maps(table: xr.Dataset) -> Figure:
     else:
         panels[1, 1].set_axis_off()
     panels[1, 2].set_axis_off()
+    panels[0, 2].tick_params(labelbottom=True)
     figure.supxlabel(ANGLE, size="medium")
     figure.supylabel(VELOCITY, size="medium")
     return figure

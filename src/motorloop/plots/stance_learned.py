@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LogNorm, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -28,13 +28,13 @@ _SCALES: dict[str, dict[str, Any]] = {
     "value": {"norm": LogNorm(1, 3000)},
     "topology": TOPOLOGY_SCALE,
     "P / mgh": {"cmap": "gray", "vmin": 0, "vmax": 1},
-    "D (N m s/rad)": {"cmap": "gray", "vmin": 0, "vmax": 200},
+    "D (N m s/rad)": {"cmap": "gray", "norm": PowerNorm(0.5, 0, 240)},
     "torque (N m)": {"cmap": "RdBu_r", "vmin": -35, "vmax": 35},
 }
 _SWAY: dict[str, Any] = {"ylim": (-34, 34), "yticks": (-20, 0, 20)}
 # In inches. With so many panels, an automatic layout would take longer than the study.
-_LEFTS = 0.75, 2.15, 3.55, 4.95, 6.35, 8.1, 9.6, 11.9
-_WIDTHS = 1.33, 1.33, 1.33, 1.33, 1.33, 1.05, 1.65, 1.5
+_LEFTS = 0.75, 2.15, 3.55, 4.95, 6.35, 8.25, 9.8, 12.0
+_WIDTHS = 1.33, 1.33, 1.33, 1.33, 1.33, 1.0, 1.55, 1.4
 _ROW, _PANEL, _BOTTOM, _TOP, _WIDTH = 1.17, 0.95, 1.05, 0.3, 13.5
 
 
@@ -94,12 +94,12 @@ def _draw_sway(panels: list[Axes], row: xr.Dataset) -> None:
     series.plot(row["time"], angle, lw=0.4, color=BLUE)
     series.set(xlim=(0, float(row["time"].max()) + 0.1), xlabel="time (s)", **_SWAY)
     for axes, name in ((path, VELOCITY), (series, ANGLE), (spectrum, "rad²/Hz")):
-        axes.set_ylabel(name, labelpad=-3 if axes is not spectrum else 0)
+        axes.set_ylabel(name, labelpad=0)
     for place, (model, colour) in enumerate(zip(row["model"].values, _MODEL_COLOURS, strict=True)):
         draw_spectrum(spectrum, row["power"].sel(model=model), color=colour, lw=0.8)
         beta = float(row["beta"].sel(model=model))
         words = f"{beta:.2f}" if np.isfinite(beta) else "fell"
-        spectrum.text(0.04 + 0.24 * place, 0.05, words, color=colour, transform=spectrum.transAxes)
+        spectrum.text(0.03 + 0.25 * place, 0.05, words, color=colour, transform=spectrum.transAxes)
     spectrum.axvspan(*row["band"].values, color="0.93", lw=0, zorder=0)
     spectrum.set(**LOG_LOG, xlim=(7e-4, 3), ylim=(1e-9, 0.2), xlabel="frequency (Hz)")
     spectrum.minorticks_off()  # they would take longer to draw than all the rest

@@ -56,10 +56,12 @@ def read(
         time = np.arange(len(cop)) / sampling_rate(table, rate)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return xr.Dataset(
+    recording = xr.Dataset(
         {"cop": (("trial", "time"), cop[np.newaxis], {"units": "m"})},
         coords={"time": ("time", time, {"units": "s"}), "file": ("trial", [path.name])},
     )
+    recording.encoding["source"] = str(path)
+    return recording
 
 
 def read_all(

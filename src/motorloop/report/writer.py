@@ -17,16 +17,16 @@ from motorloop.parallel import Progress, Tally
 from motorloop.report.content import Figure, Report, Table
 
 _DPI = 200
-_WORDS = {"beta": "β", **{word: word.upper() for word in ("p", "d", "e", "ode", "rms")}}
+_WORDS = {"beta": "β", **{word: word.upper() for word in ("a", "p", "d", "e", "ode", "rms")}}
 _UNITS = {"pct": "%", "nms_rad": "N m s/rad", "rad_s": "rad/s", "nm": "N m"}
 _UNITS |= {unit: unit for unit in ("s", "m", "mm", "rad", "mrad")}
 
 
-def prepare_folder(folder: PathLike) -> Path:
-    """Make the folder, and make sure that it can be written, before any long work."""
+def check_folder(folder: PathLike) -> Path:
+    """Make sure that the folder can be made and written, before any long work."""
     try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        nearest = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise InputError(f"Cannot write into {folder}: {error.strerror}. Choose another.") from None
     return Path(folder)
@@ -34,7 +34,7 @@ def prepare_folder(folder: PathLike) -> Path:
 
 def write(report: Report, folder: PathLike, progress: Progress | None = None) -> Path:
     """Write report.html, each table as CSV, and figures/ and data/. Returns the page's path."""
-    folder, figures = prepare_folder(folder), report.items(Figure)
+    folder, figures = check_folder(folder), report.items(Figure)
     images, tally = {}, Tally(len(figures), progress)
     for figure in figures:
         images[figure.name] = _write_figure(figure, folder)

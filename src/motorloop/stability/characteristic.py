@@ -56,7 +56,7 @@ def find_roots(
         if points[pending].max() > MAX_POINTS:
             raise ConvergenceError(
                 f"The roots need more than {MAX_POINTS} points in the delay: the loop is too fast "
-                "for so long a delay. Check the gains and delay, or ask for fewer roots."
+                "for so long a delay. Check the gains, and that the delay is in seconds."
             )
         chunks = []
         for size in np.unique(points[pending]):
@@ -77,7 +77,13 @@ def find_roots(
 def _points_needed(system: Linear, real_part: np.ndarray) -> np.ndarray:
     """Enough points to resolve every root to the right of `real_part`."""
     growth = np.exp(np.minimum(-real_part[:, np.newaxis] * system.delay, 50))
-    bound = abs(system.own) + abs(system.gain) * growth[:, np.newaxis] @ abs(system.sensor)
+    # A state that decays fast on its own only damps such a root.
+    is_damped = (
+        np.eye(system.own.shape[1]) * system.own < np.minimum(2 * real_part, 0)[:, None, None]
+    )
+    bound = abs(system.own) * ~is_damped + abs(system.gain) * growth[:, np.newaxis] @ abs(
+        system.sensor
+    )
     largest = abs(np.linalg.eigvals(bound)).max(axis=1)
     turn = np.minimum(largest * _longest_delay(system), 1e6)
     return 2 * np.ceil(turn / _RESOLUTION / 2).astype(int) + 4  # even, so that trials share sizes

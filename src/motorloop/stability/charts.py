@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from motorloop import storage
-from motorloop.checks import FINITE, require_memory, whole
+from motorloop.checks import FINITE, POSITIVE, require_memory, whole
 from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.parallel import Progress
@@ -49,13 +49,15 @@ def survival(
     `options` go to `simulate`.
     """
     points, axes = _spread(loop, axes, whole("trials", trials))
-    if not loop.sources and not options.get("initial"):
-        raise InputError("Nothing disturbs this loop. Give it noise, a push or an initial state.")
     if not hasattr(loop.plant, "failed"):
         raise InputError(f"{type(loop.plant).__name__} cannot fall. Give it a method `failed`.")
     shape = [len(values) for values in axes.values()]
     streams = np.tile(np.arange(trials), math.prod(shape))
-    run = simulate(points, duration, record=[], streams=streams, **options)
+    rate = 1 / max(POSITIVE.number("duration", duration) / 20, options.get("dt", 0.001))
+    states = loop.plant.states
+    run = simulate(points, duration, record=states, rate=rate, streams=streams, **options)
+    if not any(run[state].any() for state in states):
+        raise InputError("Nothing disturbs this loop. Give it noise, a push or an initial state.")
     failed_at = run["failed_at"].values.reshape(*shape, trials)
     variables = {
         "survived": (list(axes), np.isnan(failed_at).mean(axis=-1)),

@@ -46,7 +46,16 @@ def linearise(loop: Loop, near: Mapping[str, Any] | None = None) -> Linear:
     delays = np.zeros((len(trials), len(wiring.sensed)))
     for signal, name in enumerate(wiring.sensed):
         delays[:, signal] = loop.delay_of(name)
-    return Linear(slopes.own, slopes.gain, slopes.sensor, delays)
+    return _without_passengers(Linear(slopes.own, slopes.gain, slopes.sensor, delays))
+
+
+def _without_passengers(system: Linear) -> Linear:
+    """Drop states on which nothing depends, such as a heading. Each only adds a root at 0."""
+    is_read = system.own.any(axis=(0, 1)) | system.sensor.any(axis=(0, 1))
+    if is_read.all() or not is_read.any():
+        return system
+    own, gain = system.own[:, is_read][:, :, is_read], system.gain[:, is_read]
+    return _without_passengers(Linear(own, gain, system.sensor[:, :, is_read], system.delay))
 
 
 def _settle(wiring: Wiring, table: np.ndarray) -> Jacobians:
@@ -83,11 +92,14 @@ def _require_smooth(wiring: Wiring, table: np.ndarray, slopes: Jacobians) -> Non
         (abs(matrices(probe(table, 1e-7 * side * direction)) - here) > allowed).any()
         for direction, side in zip(directions[:2], (1, -1), strict=True)
     )
-    idle = table[:, ~slopes.gain.any(axis=(1, 2))]
-    if is_kinked or (
-        idle.size
-        and any(probe(idle, size * way).gain.any() for size in (0.03, 0.5) for way in directions)
-    ):
+    # In a dead zone a signal has no effect at all, though it has one further out.
+    idle = table[:, (abs(slopes.gain).sum(axis=1) == 0).any(axis=1)]
+
+    def is_heard(*sizes: float) -> np.ndarray:
+        gains = [probe(idle, size * way).gain for size in sizes for way in directions]
+        return np.any(gains, axis=(0, 2))
+
+    if is_kinked or (idle.size and (is_heard(0.03, 0.5) & ~is_heard(1e-4)).any()):
         raise InputError(
             "This loop switches at or around its equilibrium, so no root describes its stability. "
             + _SURVIVAL

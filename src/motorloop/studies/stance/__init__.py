@@ -14,7 +14,7 @@ from motorloop.studies.stance.protocol import Protocol
 _BESIDE_PEOPLE = {
     "intermittent (A)": "A",
     "learned (E)": "E",
-    "learned (J)": "J",
+    "learned (J), σ = 0.4": "J",
     "learned (K)": "K",
 }
 
@@ -47,7 +47,8 @@ def run(seed: int, recordings: Sequence[xr.Dataset], threads: int, progress: Pro
         *claims.of_stable_regions(data["stable_regions"]),
         *claims.of_switching(data["switching"], data["survival"]),
         *claims.of_topologies(data["topologies"]),
-        *claims.of_exponents(table, data["grids"]),
+        *claims.of_exponents(table),
         *claims.of_policies(table),
+        *claims.beyond_the_paper(table, data["grids"]),
     ]
     return Report(text.TITLE, text.sections(data, table, verdicts, seed), failures)

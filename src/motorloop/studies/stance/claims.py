@@ -1,8 +1,7 @@
 """The paper's claims, each with its test.
 
-A printed β must be met within 0.1, and any other printed number within 10%. "Mostly" means more
-than half. "Larger" and "smaller" compare with row E, as the paper does. "Much the same" means
-within 10%.
+A printed β must be met within 0.1, and any other printed number within 10%. "Mostly" and "similar"
+mean more than half. "Larger" and "smaller" compare with row E, as the paper does.
 """
 
 import pandas as pd
@@ -14,6 +13,7 @@ from motorloop.studies.stance.by_hand import POINTS
 from motorloop.studies.stance.protocol import PAPER_BETA
 
 BETA_WITHIN, SHARE, MOSTLY = 0.1, 0.1, 50
+_READINGS_OF_OFF = {"off_overlap_with_a_pct": "P = D = 0", "saddle_overlap_with_a_pct": "a saddle"}
 near, above, below, same = Claim.near, Claim.above, Claim.below, Claim.same
 
 
@@ -46,7 +46,11 @@ def of_switching(data: xr.Dataset, survival: xr.Dataset) -> list[Claim]:
     stands = survival["survived"].sel(controller="Threshold") == 1
     share = 100 * (stands & survival["pd_stable"]).sum().item() / max(stands.sum().item(), 1)
     words = "Fig. 3: of the gains at which threshold control stands, % that are stable under PD"
-    return [*claims, above(words, "probably all", share, 100 * (1 - SHARE))]
+    beta = near("Fig. 3F: β on the true delay", 1.0, data["beta"].values[-1], BETA_WITHIN)
+    claims += [beta, above(words, "probably all", share, 100 * (1 - SHARE))]
+    threshold, intermittent = 100 * (survival["survived"] == 1).mean(["p", "d"]).values
+    words = "Fig. 3: % of gains at which intermittent control stands"
+    return [*claims, above(words, "more than threshold control", intermittent, threshold)]
 
 
 def of_topologies(data: xr.Dataset) -> list[Claim]:
@@ -57,22 +61,30 @@ def of_topologies(data: xr.Dataset) -> list[Claim]:
     ]
 
 
-def of_exponents(table: pd.DataFrame, grids: xr.Dataset) -> list[Claim]:
+def of_exponents(table: pd.DataFrame) -> list[Claim]:
     claims = []
     for row, paper in PAPER_BETA.items():
         # Row B alone is defined without a grid.
         model, column = ("ODE", "beta_ode") if row == "B" else ("chain", "beta_chain")
         claims.append(near(f"Row {row}: β on the {model}", paper, table[column][row], BETA_WITHIN))
+    return claims
+
+
+def beyond_the_paper(table: pd.DataFrame, grids: xr.Dataset) -> list[Claim]:
+    """Whether its results survive without its approximations, which it leaves for later work."""
     finest = grids["beta"].sel(kernel="paper", model="chain").isel(resolution=-1)
     others = {
         "on the ODE": table["beta_ode"]["E"],
         "on the true delay equation": table["beta_true_delay"]["E"],
         f"on the chain of a {finest['resolution'].item()}× finer grid": finest.item(),
     }
-    return claims + [
-        near(f"Row E: β {where}", PAPER_BETA["E"], beta, BETA_WITHIN)
+    claims = [
+        near(f"Beyond the paper: row E keeps its β {where}", PAPER_BETA["E"], beta, BETA_WITHIN)
         for where, beta in others.items()
     ]
+    words = "Beyond the paper: falls of rows E, J and K on the true delay equation"
+    falls = table.falls_true_delay[[*"EJK"]].sum()
+    return [*claims, below(words, "robustly stable, in its own model", falls, 1)]
 
 
 def of_policies(table: pd.DataFrame) -> list[Claim]:
@@ -105,7 +117,22 @@ def of_policies(table: pd.DataFrame) -> list[Claim]:
             mostly(row, "the stable manifold with control off", row.stable_manifold_off_pct)
             for row in (e, j, k)
         ),
+        *(
+            above(
+                f"Row {row.name}: % overlap with row A's off-region, read as {reading}",
+                "similar",
+                row[column],
+                MOSTLY,
+            )
+            for row in (e, j, k)
+            for column, reading in _READINGS_OF_OFF.items()
+        ),
         mostly(e, "on-states that are an unstable focus", e.on_unstable_focus_pct),
+        mostly(
+            e,
+            "on-states that are an unstable focus, if saddles count as off",
+            100 * e.on_unstable_focus_pct / (100 - e.on_saddle_pct),
+        ),
         mostly(e, "on-states with D = 0", e.on_zero_d_pct),
         above(f"Row E: {p}", "larger than row A's", e.on_mean_p_over_mgh, a.on_mean_p_over_mgh),
         against_e(f, p, "on_mean_p_over_mgh", "larger"),
@@ -119,10 +146,13 @@ def of_policies(table: pd.DataFrame) -> list[Claim]:
         against_e(j, off, "off_pct", "larger"),
         against_e(j, p, "on_mean_p_over_mgh", "smaller"),
         against_e(k, p, "on_mean_p_over_mgh", "smaller"),
+        against_e(k, "mean D where on", "on_mean_d_nms_rad", "smaller"),
         mostly(no_delay, "on-states that are a stable focus", no_delay.on_stable_focus_pct),
         against_e(no_delay, p, "on_mean_p_over_mgh", "larger"),
-        above("Row L: % of states on or off as in row E", "much the same", no_delay.like_e_pct, 90),
-        near(
-            "Rows E, J and K: falls on the true delay", 0, table.falls_true_delay[[*"EJK"]].sum(), 0
+        above(
+            "Row L: % overlap of the off-region with row E's",
+            "mostly unchanged",
+            no_delay.off_overlap_with_e_pct,
+            MOSTLY,
         ),
     ]

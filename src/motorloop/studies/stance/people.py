@@ -1,6 +1,8 @@
 """Recorded centre of pressure beside the models'. One function measures both."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,7 +23,7 @@ _QUANTILES = [0.1, 0.5, 0.9]
 def usable(recordings: Sequence[xr.Dataset]) -> tuple[list[xr.Dataset], dict[str, str]]:
     """The recordings that are long enough, and the cause for each of the others."""
     short = {
-        run["file"].item(): f"lasts {_seconds(run):g} s, and its spectrum needs {SHORTEST:g} s."
+        run.encoding["source"]: f"lasts {_seconds(run):g} s, and its spectrum needs {SHORTEST:g} s."
         for run in recordings
         if _seconds(run) < SHORTEST
     }
@@ -35,7 +37,9 @@ def compare(
     seconds = np.floor(min(LONGEST, *map(_seconds, recordings)))
     highest = min(_HIGHEST_HZ, *(0.5 / float(run["time"][1]) for run in recordings))
     frequencies = np.arange(1, int(highest * seconds) + 1) / seconds
-    groups = {PEOPLE: [(run["file"].item(), run["cop"]) for run in recordings]}
+    groups = {
+        PEOPLE: list(zip(_names(recordings), (run["cop"] for run in recordings), strict=True))
+    }
     for name, loop in models.items():
         run = protocol.simulate(loop, SETTLING + seconds, trials=TRIALS, record=["cop"])
         groups[name] = [("", run["cop"].sel(time=slice(SETTLING, None)))]
@@ -59,6 +63,7 @@ def compare(
         "segment_group": ("segment", list(segment_groups)),
         "file": ("segment", list(files)),
         "seconds": seconds,
+        "shortest": min(recordings, key=_seconds)["file"].item(),
     }
     return xr.Dataset(variables, {"group": list(groups)})
 
@@ -70,7 +75,7 @@ def summary(data: xr.Dataset) -> pd.DataFrame:
         "median_rms_mm": sizes.median(),
         "lower_quartile_mm": sizes.quantile(0.25),
         "upper_quartile_mm": sizes.quantile(0.75),
-        "beta": data["beta"].to_series(),
+        "exponent": data["beta"].to_series(),
     }
     return pd.DataFrame(columns).rename_axis("group").reset_index()
 
@@ -86,6 +91,13 @@ def _measure(cop: xr.DataArray, seconds: float, at: np.ndarray) -> tuple[np.ndar
     power = analysis.power_spectrum(pieces)
     spectra = [np.interp(at, power["frequency"], row) for row in power.values]
     return analysis.rms(pieces).values, np.array(spectra)
+
+
+def _names(recordings: Sequence[xr.Dataset]) -> list[str]:
+    """Each file's path below the folder that holds them all."""
+    paths = [Path(run.encoding["source"]).absolute() for run in recordings]
+    top = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(top).as_posix() for path in paths]
 
 
 def _seconds(run: xr.Dataset) -> float:

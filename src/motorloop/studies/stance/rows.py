@@ -10,13 +10,11 @@ from motorloop import learn, presets, stability
 from motorloop.controllers import gain_map
 from motorloop.learn import Grid
 from motorloop.loop import Loop
-from motorloop.noise import White
 from motorloop.studies.stance.by_hand import MGH, gain_controller
 from motorloop.studies.stance.protocol import BAND, MODELS, PAPER_BETA, Protocol, stack
 
 ROWS = "ABCDEFGHIJKL"
 KERNELS, RESOLUTIONS = ("paper", "moments"), (1, 2, 3)
-_SIMULATED_NOISE = {"J": 0.4}  # all others, row K included, are simulated at 0.2
 _STATE = "angle", "velocity"
 
 
@@ -26,13 +24,12 @@ def run_row(protocol: Protocol, name: str) -> tuple[Loop, xr.Dataset]:
     grid, value = Grid(), np.full(Grid().shape, np.nan)
     if isinstance(preset, presets.Learned):
         learned = preset.learn(threads=protocol.threads)
-        loop, value = preset.under(learned.controller), learned.table["value"].values
+        loop, value = preset.with_gains(learned), learned.table["value"].values
     else:
         loop = preset.loop()
     if isinstance(preset, presets.Regulated):
         states = np.array(grid.states)
         value = (states * (learn.lqr_value(loop, preset.cost) @ states)).sum(0).reshape(grid.shape)
-    loop = loop.replace(noise=White(_SIMULATED_NOISE.get(name, 0.2)))
     p, d = gain_map(gain_controller(loop), grid.angles, grid.velocities)
     maps = {"value": value, "p": p, "d": d, "topology": stability.topology(loop, p, d)}
     sway = protocol.sway_on_all_models(loop)
@@ -51,7 +48,7 @@ def join_rows(rows: dict[str, xr.Dataset]) -> xr.Dataset:
 
 def geometry(rows: xr.Dataset) -> pd.DataFrame:
     """For each row: where control is off, and what it does where it is on. Shares are of cells."""
-    is_off = (rows["p"] == 0) & (rows["d"] == 0)
+    is_off, is_saddle = _is_off(rows), rows["topology"] == "S"
     on = rows[["p", "d", "topology"]].where(~is_off)
 
     def share_of_on(where: xr.DataArray) -> xr.DataArray:
@@ -67,13 +64,17 @@ def geometry(rows: xr.Dataset) -> pd.DataFrame:
         "zero_p_pct": 100 * (rows["p"] == 0).mean(_STATE),
         "stable_manifold_off_pct": share_along(0),
         "unstable_manifold_off_pct": share_along(1),
+        "on_saddle_pct": share_of_on(on["topology"] == "S"),
+        "on_unstable_node_pct": share_of_on(on["topology"] == "UN"),
         "on_unstable_focus_pct": share_of_on(on["topology"] == "UF"),
         "on_stable_focus_pct": share_of_on(on["topology"] == "SF"),
         "on_stable_node_pct": share_of_on(on["topology"] == "SN"),
         "on_zero_d_pct": share_of_on(on["d"] == 0),
         "on_mean_p_over_mgh": on["p"].mean(_STATE) / MGH,
         "on_mean_d_nms_rad": on["d"].mean(_STATE),
-        "like_e_pct": 100 * (is_off == is_off.sel(row="E", drop=True)).mean(_STATE),
+        "off_overlap_with_a_pct": _overlap(is_off, is_off.sel(row="A", drop=True)),
+        "saddle_overlap_with_a_pct": _overlap(is_saddle, is_saddle.sel(row="A", drop=True)),
+        "off_overlap_with_e_pct": _overlap(is_off, is_off.sel(row="E", drop=True)),
     }
     return xr.Dataset(columns).to_dataframe()
 
@@ -97,13 +98,21 @@ def grid_dependence(protocol: Protocol, step_done: Callable[[], None]) -> xr.Dat
         for times in RESOLUTIONS:
             finer = preset.replace(grid=preset.grid.refined(times), kernel=kernel)
             learned = finer.learn(threads=protocol.threads)
-            sway = protocol.sway_on_all_models(finer.under(learned.controller), finer.kernel)
-            agreement = 100 * np.mean(_is_off(learned.table)[::times, ::times] == reference)
-            resolutions[times] = sway[["beta", "rms", "falls"]].assign(like_e_pct=agreement)
+            sway = protocol.sway_on_all_models(finer.with_gains(learned), finer.kernel)
+            is_off = reference.copy(data=_is_off(learned.table)[::times, ::times])
+            resolutions[times] = sway[["beta", "rms", "falls"]].assign(
+                same_on_or_off_pct=100 * (is_off == reference).mean(),
+                off_overlap_pct=_overlap(is_off, reference),
+            )
             step_done()
         kernels[kernel] = stack(resolutions, "resolution")
     return stack(kernels, "kernel").assign(paper_beta=PAPER_BETA["E"])
 
 
-def _is_off(table: xr.Dataset) -> np.ndarray:
-    return (table["p"].values == 0) & (table["d"].values == 0)
+def _is_off(table: xr.Dataset) -> xr.DataArray:
+    return (table["p"] == 0) & (table["d"] == 0)
+
+
+def _overlap(one: xr.DataArray, other: xr.DataArray) -> xr.DataArray:
+    """The cells in both regions, as a percentage of those in either."""
+    return 100 * (one & other).sum(_STATE) / (one | other).sum(_STATE)

@@ -10,13 +10,14 @@ from motorloop.studies.stance import by_hand, claims, people, rows
 from motorloop.studies.stance.protocol import BAND, DURATION, PAPER_BETA, TRIALS
 
 TITLE = "Learned intermittent stance: Takazawa et al. (2024), rerun"
+_GRID_SHARES = ["same_on_or_off_pct", "off_overlap_pct"]
 
 
 def sections(
     data: dict[str, xr.Dataset], table: pd.DataFrame, verdicts: list[Claim], seed: int
 ) -> list[Section]:
     return [
-        _summary(table, data["grids"], verdicts, seed),
+        _summary(table, data, verdicts, seed),
         *([_people(data["people"])] if "people" in data else []),
         _by_hand(data),
         _learned(data["rows"]),
@@ -26,25 +27,31 @@ def sections(
     ]
 
 
-def _summary(table: pd.DataFrame, grids: xr.Dataset, verdicts: list[Claim], seed: int) -> Section:
+def _summary(
+    table: pd.DataFrame, data: dict[str, xr.Dataset], verdicts: list[Claim], seed: int
+) -> Section:
     e, held = table.loc["E"], sum(claim.holds for claim in verdicts)
-    finest = grids.sel(kernel="paper").isel(resolution=-1)
+    finest = data["grids"].sel(kernel="paper").isel(resolution=-1)
     chain, _, true_delay = finest["beta"].values
     paragraphs = [
         "The paper asks whether a body with delay and noise, paying for error, effort and feedback "
         "gain, learns to switch its control off near the stable manifold, as the intermittent "
-        f"model of human stance does. Of {len(verdicts)} checks of its claims, {held} are "
-        f"reproduced and {len(verdicts) - held} differ (seed {seed}).",
+        f"model of human stance does. Of {len(verdicts)} checks, {held} are reproduced and "
+        f"{len(verdicts) - held} differ (seed {seed}). The last few go beyond the paper.",
         f"In its reference case, row E, optimal control is off in {e.off_pct:.0f}% of states "
         f"and along {e.stable_manifold_off_pct:.0f}% of the stable manifold. On the true delay "
         f"equation, {e.falls_true_delay} of {TRIALS} runs fall. On a "
-        f"{finest['resolution'].item()}× finer grid, {finest['like_e_pct'].item():.0f}% of the "
-        "states are on or off as before.",
+        f"{finest['resolution'].item()}× finer grid, the off-region overlaps the original by "
+        f"{finest['off_overlap_pct'].item():.0f}%.",
         f"The spectral exponent β of its sway is {PAPER_BETA['E']} in the paper. Here it is "
         f"{e.beta_chain:.2f} on the paper's Markov chain, {e.beta_ode:.2f} on the ODE that the "
         f"chain approximates, and {e.beta_true_delay:.2f} on the true delay equation. On the finer "
         f"grid it is {chain:.2f} on the chain and {true_delay:.2f} on the true delay.",
     ]
+    if "people" in data:
+        sizes = people.summary(data["people"]).set_index("group")["median_rms_mm"]
+        medians = "; ".join(f"{group}: {size:.1f}" for group, size in sizes.items())
+        paragraphs.append(f"Median RMS of the centre of pressure, in mm, for {medians}.")
     return Section("Summary", paragraphs)
 
 
@@ -54,13 +61,19 @@ def _people(data: xr.Dataset) -> Section:
         "the mean removed, no filter, and a Hann window for the spectrum. All recordings are "
         f"pooled, whatever their condition. Each model gives {people.TRIALS} segments on the true "
         f"delay equation, after {people.SETTLING:g} s of settling. No model is fitted to these "
-        "people: each has the paper's body and noise. PD is continuous control at (0.8mgh, 270)."
+        "people: each has the paper's body, and σ = 0.2 unless marked. "
+        "PD is continuous control at (0.8mgh, 270)."
     )
+    if data["seconds"] < people.LONGEST:
+        method += f" The shortest recording, {data['shortest'].item()}, sets the segments' length."
     caption = (
         "Front-back centre of pressure. A: median spectra, with the recordings' 10th to 90th "
         "percentiles shaded. B: a dot for each segment, and a bar at the median."
     )
-    band = f"β is the slope of the median spectrum from {people.BAND[0]} to {people.BAND[1]} Hz."
+    band = (
+        f"The exponent is the median spectrum's, from {people.BAND[0]} to {people.BAND[1]} Hz. "
+        "The paper's β, over a lower band, needs far longer recordings."
+    )
     items: list[str | Figure | Table] = [
         method,
         Figure("stance-recordings", caption, data, sway.beside_people),
@@ -111,8 +124,10 @@ def _by_hand(data: dict[str, xr.Dataset]) -> Section:
 def _learned(data: xr.Dataset) -> Section:
     method = (
         "Each controller is run on three models. The chain is the decision process itself, on its "
-        "grid; the paper's β values come from it. The ODE is the equation behind the chain, with "
-        "the delay approximated to first order. The true delay has no approximation. β is the "
+        "grid. The paper does not say which model it simulated, but only the chain gives its β "
+        "values. The ODE is the equation behind the chain, with the delay approximated to first "
+        "order. The true delay has no approximation. In rows B, C and L, which have no delay, "
+        "those two differ only in their step and noise. β is the "
         f"log-log slope, from {BAND[0]} to {BAND[1]} Hz, of the mean unwindowed periodogram of "
         f"{TRIALS} runs of {DURATION} s from upright. Runs that fall are counted and left out. "
         "On the chain, to leave the grid is to fall; elsewhere a fall is a lean of 0.5 rad."
@@ -137,7 +152,8 @@ def _learned(data: xr.Dataset) -> Section:
         Table(
             "stance-geometry",
             "Where each controller is off (P = D = 0), and what it does where it is on. "
-            "Percentages are of the grid's cells, whether or not the sway visits them.",
+            "Percentages are of the grid's cells, whether or not the sway visits them. An overlap "
+            "is the share of the cells in either region that are in both.",
             geometry.reset_index(),
         ),
     ]
@@ -150,8 +166,8 @@ def _grids(data: xr.Dataset) -> Section:
         "some of the drift. Row E is therefore learned again on finer grids, and with a kernel "
         "that keeps each step's mean and, as far as a grid can, its variance."
     )
-    table = rows.sway_table(data).join(data["like_e_pct"].to_dataframe()).reset_index()
-    caption = "Row E on each grid. The last column is the share of states on or off as in Fig. 5."
+    table = rows.sway_table(data).join(data[_GRID_SHARES].to_dataframe()).reset_index()
+    caption = "Row E on each grid. The last two columns compare it with row E of Fig. 5."
     items: list[str | Figure | Table] = [
         method,
         Figure("stance-grids", "Row E's β on each grid.", data, stance_learned.grid_dependence),
@@ -175,8 +191,9 @@ def _remarks(table: pd.DataFrame) -> str:
 _READING_CLAIMS = (
     f"A printed β must be met within {claims.BETA_WITHIN}, and any other printed number within "
     f"{claims.SHARE:.0%}. Where the paper gives words, the tolerance column shows how they were "
-    "read. The paper holds its approximation of the delay to be satisfactory, so row E's β is "
-    "also checked away from the chain."
+    "read. Control counts as off where P = D = 0. The paper's maps also show weak gains that leave "
+    "a saddle as off, so both readings are checked where that matters. The paper leaves the true "
+    "delay and finer grids for later work: the checks marked as beyond it are ours, not its claims."
 )
 
 _READING_PAPER = [
