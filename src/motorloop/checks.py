@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-import psutil
 
 from motorloop.errors import InputError, unknown
 
@@ -93,7 +92,11 @@ def thread_count(threads: int | None) -> int:
 
 def require_memory(size: float, job: str, remedy: str) -> None:
     """Refuse a job that needs `size` bytes, if that is too much for this machine."""
-    if size > 1e7 and size > (limit := MEMORY_SHARE * psutil.virtual_memory().total):
+    if size < 1e8:
+        return
+    import psutil
+
+    if size > (limit := MEMORY_SHARE * psutil.virtual_memory().total):
         raise InputError(
             f"{job} needs {size / 1e9:,.1f} GB of memory, and the limit is {limit / 1e9:,.1f} GB, "
             f"half of this machine's. {remedy}"

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -59,19 +59,30 @@ def run_all(
     cancelled: threading.Event | None = None,
 ) -> list[Result]:
     """The results in order. A long job must return when it sees that `cancelled` is set."""
-    if min(threads, len(jobs)) <= 1:
-        return [work(job) for job in jobs]
-    with ThreadPoolExecutor(min(threads, len(jobs))) as pool:
+    results: list[Any] = [None] * len(jobs)
+    waiting, stop = iter(range(len(jobs))), cancelled or threading.Event()
+
+    def work_through() -> None:
         try:
-            futures = [pool.submit(work, job) for job in jobs]
-            pending = set(futures)
-            while pending:  # with a timeout, as Windows does not interrupt an endless wait
-                done, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
-                for future in done:
-                    future.result()
-            return [future.result() for future in futures]
+            for index in waiting:
+                if stop.is_set():
+                    break
+                results[index] = work(jobs[index])
         except BaseException:
-            if cancelled is not None:
-                cancelled.set()
-            pool.shutdown(cancel_futures=True)
+            stop.set()
             raise
+
+    if (helpers := min(threads, len(jobs)) - 1) < 1:
+        return [work(job) for job in jobs]
+    with ThreadPoolExecutor(helpers) as pool:
+        try:
+            futures = [pool.submit(work_through) for _ in range(helpers)]
+            work_through()
+            while wait(futures, timeout=0.2).not_done:  # Windows cannot interrupt an endless wait
+                pass
+        except BaseException:
+            stop.set()
+            raise
+    for future in futures:
+        future.result()
+    return results

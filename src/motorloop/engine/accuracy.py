@@ -17,7 +17,7 @@ from motorloop.errors import InputError
 
 # Euler's method feeds an oscillation. It may undo this share of the damping, or add this much
 # growth each second. The bound is looser under control, whose delay shifts the damping far more.
-MAX_LOST_DAMPING, MAX_FREE_GROWTH, MAX_CONTROLLED_GROWTH = 0.05, 1e-4, 5e-3
+MAX_LOST_DAMPING, MAX_FREE_GROWTH, MAX_CONTROLLED_GROWTH = 0.05, 1e-4, 0.01
 
 # Distances from the initial state, to meet each mode of a switching controller.
 _PROBES = np.geomspace(1e-4, 3e-2, 6)

@@ -74,7 +74,10 @@ class Ensemble:
         self.width = 1 if len(streams) <= _FEW else Batch.MAX_LANES
         self.generators = seed_generators(seed, self.wiring.layout.sizes.normal, streams)
         out = [np.empty((1, 0))] * self.wiring.layout.sizes.output
-        example = Batch(self, slice(0, 1)).arguments(out, 0, 0)
+
+        def example() -> tuple:
+            return Batch(self, slice(0, 1)).arguments(out, 0, 0)
+
         varying = self.wiring.values.values(), self.delays
         differ = (self.width > 1 and any(map(np.ndim, values)) for values in varying)
         self.stepper = compile_stepper(self.wiring, Lanes(self.width, *differ), example)

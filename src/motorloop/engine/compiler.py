@@ -23,8 +23,8 @@ _interpreted: dict[tuple, dict[str, Any]] = {}
 _lock = threading.Lock()
 
 
-def compile_stepper(wiring: Wiring, kind: Lanes, example: tuple) -> Any:
-    """The compiled stepper, for arguments of the types in `example`."""
+def compile_stepper(wiring: Wiring, kind: Lanes, example: Callable[[], tuple]) -> Any:
+    """The compiled stepper, for arguments like those that `example` returns."""
     key = digest(wiring.key, kind)
     with _lock, insisting_on_interrupts():
         if key not in _steppers:
@@ -34,7 +34,7 @@ def compile_stepper(wiring: Wiring, kind: Lanes, example: tuple) -> Any:
             advance = build_stepper(phases, wiring.layout, wiring.scheme, kind)
             stepper = kernel(advance, key)
             try:
-                stepper.compile(tuple(map(numba.typeof, example)))
+                stepper.compile(tuple(map(numba.typeof, example())))
             except Exception:
                 blame_a_part(wiring, scope | _INTERPRETED)
                 raise

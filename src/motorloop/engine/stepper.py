@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy import uint64
 
 from motorloop.engine.delay import build_delay_line
@@ -151,7 +152,8 @@ def _build_motion(phases: dict[str, Any], layout: Layout, scheme: Scheme) -> tup
     """Two functions of one lane: whether it may go on, and its states after a stage."""
     check, differentiate, leap = phases["check"], phases["differentiate"], phases["leap"]
     at, size = layout.firsts, layout.sizes
-    shares, weights, stages = scheme.shares, scheme.weights, scheme.stages
+    # As arrays: indexing a tuple can raise, and a loop that can raise is not vectorised.
+    shares, weights, stages = np.array(scheme.shares), np.array(scheme.weights), scheme.stages
 
     @inline
     def is_sound(cell: Any, tables: Any, clock: Clock) -> bool:
