@@ -8,11 +8,11 @@ from motorloop.checks import thread_count, whole
 from motorloop.errors import unknown
 from motorloop.parallel import Progress
 from motorloop.report import Report
-from motorloop.studies import stance
+from motorloop.studies import arma, stance
 
 __all__ = ["STUDIES", "reproduce", "resolve"]
 
-STUDIES = {"stance": stance.run}
+STUDIES = {"stance": stance.run, "arma": arma.run}
 
 
 def resolve(names: str | Sequence[str]) -> list[str]:

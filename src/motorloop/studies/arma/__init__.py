@@ -1,0 +1,35 @@
+"""Kowalczyk et al. (2014): ARMA models fit linear and switched balance equally well."""
+
+from collections.abc import Sequence
+
+import xarray as xr
+
+from motorloop import storage
+from motorloop.parallel import Progress, Tally
+from motorloop.report import Report
+from motorloop.studies.arma import claims, dynamics, fits, people, power, text
+from motorloop.studies.arma.protocol import MODELS, WIDE, Protocol, stack
+
+
+def run(seed: int, recordings: Sequence[xr.Dataset], threads: int, progress: Progress) -> Report:
+    """Run all of the paper's experiments, judge its claims, and measure the linearity test."""
+    protocol = Protocol(seed, threads)
+    snapshots, failures = people.snapshots(recordings)
+    every_model = stack({name: protocol.sway(loop) for name, loop in (MODELS | WIDE).items()})
+    sway = every_model.sel(model=list(MODELS))
+    experiments = {
+        "fits": lambda: fits.coefficients(protocol, every_model),
+        "orders": lambda: fits.orders(protocol, sway),
+        "equivalents": lambda: fits.equivalents(protocol, sway),
+        "cycles": lambda: dynamics.without_noise(protocol),
+        "phases": lambda: dynamics.with_noise(sway),
+        "power": lambda: power.rejections(protocol),
+    }
+    if snapshots:
+        experiments["people"] = lambda: people.compare(protocol, snapshots, sway)
+    data, tally = {}, Tally(len(experiments), progress)
+    for name, experiment in experiments.items():
+        data[name] = experiment()
+        data[name].attrs = storage.stamp("figure", study="arma", experiment=name, seed=seed)
+        tally.add(1)
+    return Report(text.TITLE, text.sections(data, claims.judge(data), seed), failures)

@@ -1,0 +1,210 @@
+"""The paper's claims, each with its test.
+
+A mean coefficient must be met within the standard deviation that the paper prints for it, a
+standard deviation of coefficients within 20%, and any other number within 10%. Spectra "fit well"
+within 3 dB, and are "similar" or fit "reasonably" within 6 dB. "Mostly" means more than half.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from motorloop.report import Claim
+from motorloop.studies.arma import fits, paper, power
+from motorloop.studies.arma.people import PEOPLE
+from motorloop.studies.arma.protocol import MODELS, ORDER, RATE
+
+SHARE, SD_SHARE, MOSTLY, TYPICAL_SDS = 0.1, 0.2, 50, 3
+GOOD_DB, SIMILAR_DB = 3, 6
+ARITHMETIC_PCT = 1  # between numbers that follow from each other, printed to four digits
+SAME_ANGLE = 1e-4  # rad: 1% of the threshold
+SIZE_PCT, SIZE_WITHIN, POWER_PCT = 5, 3, 93
+BEYOND = "Beyond the paper"
+near, above, below, same = Claim.near, Claim.above, Claim.below, Claim.same
+Claims = Iterator[Claim]
+
+
+def judge(data: dict[str, xr.Dataset]) -> list[Claim]:
+    """Every claim, in the paper's order, and then our own."""
+    claims: list[Claim] = []
+    for model in MODELS:
+        claims += of_table(data["fits"], model)
+        claims += of_order(data["orders"], data["fits"], model)
+        claims += of_spectra(data["equivalents"], model)
+        claims += of_matrix(data["fits"], model)
+    claims += of_both(data["orders"], data["equivalents"])
+    claims += of_cycles(data["cycles"])
+    claims += of_noisy_motion(data["phases"], data["cycles"])
+    if "people" in data:
+        claims += of_people(data["people"])
+    return [*claims, *of_paper_tables(), *of_linearity_test(data["power"])]
+
+
+def of_table(data: xr.Dataset, model: str) -> Claims:
+    for signal in paper.SIGNALS:
+        yield from _of_rows(data.sel(model=model, signal=signal), model, signal)
+    runs = data.sel(model=model, signal="position")
+    for name, sd in zip(paper.COEFFICIENTS, paper.SD[model], strict=True):
+        words = f"{paper.TABLE[model]}: sd of {name} over the runs, for position"
+        yield near(words, sd, runs[name].std(ddof=1).item(), SD_SHARE * sd)
+    printed, found = 1e3 * paper.INNOVATION_SD[model], 1e3 * runs["innovation_sd"].mean().item()
+    words = f"{paper.SECTION[model]}: {model} model, innovation sd in mrad"
+    yield near(words, round(printed, 3), found, SHARE * printed)
+    if model == "linear":
+        position, velocity = data["fit_pct"].sel(model=model).mean("trial").values
+        yield above("Sec. III: fit % of position", "better than of velocity", position, velocity)
+
+
+def of_order(orders: xr.Dataset, data: xr.Dataset, model: str) -> Claims:
+    best = fits.best_order(orders["aic"].sel(model=model))
+    words = f"Fig. {paper.FIGURES[model][0]}: {model} model, order of least mean AIC"
+    yield same(words, str(ORDER), str(best))
+    p_values = data["ljung_box_p"].sel(model=model, signal="position")
+    words = f"Abstract: {model} model, % of ARMA{ORDER} fits whose residuals pass Ljung–Box"
+    passing = 100 * (p_values > power.LEVEL).mean().item()
+    yield above(words, "fitted by standard criteria", passing, MOSTLY)
+
+
+def of_spectra(data: xr.Dataset, model: str) -> Claims:
+    data, (_, series, single, mean) = data.sel(model=model), paper.FIGURES[model]
+    system, arma = data["rms"].values
+    words = f"Fig. {series}: % by which the RMS of the ARMA runs differs from the system's"
+    if model == "linear":
+        yield below(
+            words, "captures the main components", 100 * abs(arma / system - 1), 100 * SHARE
+        )
+    else:
+        one = _decibels(*data["single_power"])
+        words, middle = f"Fig. {single}: gap between one run's spectra", _gap(one, 0.5, 1.5)
+        yield below(f"{words}, 0.5–1.5 Hz, dB", "a good fit", middle, GOOD_DB)
+        yield above(f"{words} above 1.5 Hz, dB", "growing", _gap(one, low=1.5), middle)
+    ratio, words = _decibels(*data["mean_power"]), f"Fig. {mean}: gap between the mean spectra"
+    yield below(f"{words} up to 2 Hz, dB", "slight", _gap(ratio, high=2), GOOD_DB)
+    yield above(f"{words} above 2 Hz, dB", "significant", _gap(ratio, low=2), GOOD_DB)
+    rough, smooth = (_roughness(data[name]) for name in ("single_power", "mean_power"))
+    yield below(f"Fig. {mean}: roughness of the mean spectra, dB", "smoother", smooth, rough)
+
+
+def of_matrix(data: xr.Dataset, model: str) -> Claims:
+    matrix, where = fits.mean_matrix(data, model), f"{paper.SECTION[model]}: {model} model"
+    error = 100 * np.abs(matrix / paper.MATRIX[model] - 1).max()
+    yield below(f"{where}, largest % error in an entry of C", "as printed", error, 100 * SHARE)
+    root, printed = fits.leading_eigenvalue(matrix), paper.EIGENVALUE[model]
+    for part, value, found in (
+        ("real", printed.real, root.real),
+        ("imaginary", printed.imag, root.imag),
+    ):
+        yield near(f"{where}, {part} part of C's eigenvalue", value, found, SHARE * abs(value))
+    motion = "damped oscillation" if root.real < 0 < root.imag else "no damped oscillation"
+    yield same(f"{where}, the motion under C", "damped oscillation", motion)
+
+
+def of_both(orders: xr.Dataset, equivalents: xr.Dataset) -> Claims:
+    linear, switched = (fits.best_order(aic) for aic in orders["aic"])
+    words = "Sec. VI: the two models' orders of least mean AIC"
+    yield same(words, "equal", "equal" if linear == switched else f"{linear} and {switched}")
+    first, second = (_decibels(*spectra) for spectra in equivalents["mean_power"])
+    words = "Sec. VI: difference between the two models' spectral misfits, dB"
+    yield below(words, "no obvious difference", _gap(first - second), GOOD_DB)
+
+
+def of_cycles(data: xr.Dataset) -> Claims:
+    linear, switched = (data[["lowest", "highest"]].sel(model=model) for model in MODELS)
+    words = "Fig. 9c: linear model without noise, largest final angle in rad"
+    yield below(words, "converges to 0", np.abs(linear.to_array().values).max(), SAME_ANGLE)
+    ranges = _distinct(switched.to_array().values.T)
+    cycles = ranges[ranges[:, 1] - ranges[:, 0] > SAME_ANGLE]
+    yield same("Fig. 9a, b: limit cycles that the switched model reaches", "2", str(len(cycles)))
+    is_lopsided = len(cycles) and (abs(cycles.sum(axis=1)) > SAME_ANGLE).all()
+    words = "Fig. 9a, b: each cycle, about upright"
+    yield same(words, "asymmetric", "asymmetric" if is_lopsided else "not asymmetric")
+    is_closed = len(_distinct(np.vstack([cycles, -cycles[:, ::-1]]))) == len(cycles) > 0
+    yield same(
+        "Fig. 9a, b: the cycles", "mirror images", "mirror images" if is_closed else "unlike"
+    )
+
+
+def of_noisy_motion(data: xr.Dataset, cycles: xr.Dataset) -> Claims:
+    words = "Fig. 10a: linear model, size of the mean angle over its sd"
+    yield below(
+        words, "about the origin", abs(data["mean_over_sd"].sel(model="linear").item()), SHARE
+    )
+    centre = abs(cycles["lowest"] + cycles["highest"]).sel(model="switched").mean() / 2
+    runs = data.sel(model="switched")
+    share = 100 * ((runs["lowest"] < -centre) & (runs["highest"] > centre)).mean().item()
+    words = "Fig. 10b: % of switched runs that reach the middles of both cycles"
+    yield above(words, "switches between them", share, MOSTLY)
+    linear, switched = (
+        data["density"].sel(bin=0, method="nearest") / data["density"].max("bin")
+    ).values
+    words = "density of the angle at upright over its peak"
+    yield above(f"Sec. VI: linear model, {words}", "a noisy equilibrium", linear, 1 - SHARE)
+    yield below(f"Sec. VI: switched model, {words}", "bistable", switched, 1 - SHARE)
+
+
+def of_people(data: xr.Dataset) -> Claims:
+    shape = data["shape"].sel(quantile=0.5)
+    ratios = {m: _decibels(shape.sel(group=m), shape.sel(group=PEOPLE)) for m in MODELS}
+    for model, ratio in ratios.items():
+        series, arma = ratio.sel(source="series"), ratio.sel(source="ARMA")
+        words, low = f"gap from the {model} model to the recordings", _gap(arma, high=1.5)
+        yield below(f"Fig. 11: {words}, dB", "similar throughout", _gap(series), SIMILAR_DB)
+        yield below(f"Fig. 12: {words} up to 1.5 Hz, dB", "reasonably good", low, SIMILAR_DB)
+        yield above(f"Fig. 12: {words} above 1.5 Hz, dB", "growing", _gap(arma, low=1.5), low)
+        yield above(f"Fig. 12: {words}, dB", "more than in Fig. 11", _gap(arma), _gap(series))
+    linear, switched = (_gap(ratio.sel(source="ARMA")) for ratio in ratios.values())
+    words = "Fig. 12: difference between the two models' gaps, dB"
+    yield below(words, "neither fits better", abs(linear - switched), GOOD_DB)
+
+
+def of_paper_tables() -> Claims:
+    """Whether the paper agrees with itself. No simulation enters."""
+    for model in MODELS:
+        implied = fits.paper_matrix(paper.AVERAGE[model, "position"][:2])
+        found = fits.leading_eigenvalue(implied)
+        words = f"{BEYOND}: % between the printed eigenvalue and that of {paper.TABLE[model]}"
+        error = 100 * abs(found / paper.EIGENVALUE[model] - 1)
+        yield below(words, "–", error, ARITHMETIC_PCT)
+
+
+def of_linearity_test(data: xr.Dataset) -> Claims:
+    for loop, rejected in data["rejected_pct"].sel(signal="angle").to_series().items():
+        words = f"{BEYOND}: % of runs that the linearity test rejects, {loop}"
+        if loop in power.LINEAR_LOOPS:
+            bounds = f"{SIZE_PCT - SIZE_WITHIN} to {SIZE_PCT + SIZE_WITHIN}"
+            holds = abs(rejected - SIZE_PCT) <= SIZE_WITHIN
+            yield Claim(words, "–", f"{rejected:.3g}", bounds, holds)
+        else:
+            yield above(words, "–", rejected, POWER_PCT)
+
+
+def _of_rows(runs: xr.Dataset, model: str, signal: str) -> Claims:
+    """The average and the single run of one signal in a table."""
+    where, (*means, fit) = f"{paper.TABLE[model]}, {signal}", paper.AVERAGE[model, signal]
+    for name, mean, sd in zip(paper.COEFFICIENTS, means, paper.SD[model], strict=True):
+        yield near(f"{where}: mean {name}", mean, runs[name].mean().item(), sd)
+    yield near(f"{where}: mean fit %", fit, runs["fit_pct"].mean().item(), SHARE * (100 - fit))
+    ours = runs[list(paper.QUANTITIES)].to_array().values
+    distances = abs(paper.SINGLE_RUN[model, signal] - ours.mean(axis=1)) / ours.std(axis=1, ddof=1)
+    words = f"{where}: the single run's largest distance from our mean, in our sd"
+    yield below(words, "one of the runs", distances.max(), TYPICAL_SDS)
+
+
+def _decibels(power: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
+    return 10 * xr.ufuncs.log10(power / reference)
+
+
+def _gap(decibels: xr.DataArray, low: float = 0, high: float = RATE / 2) -> float:
+    """The mean size of a ratio of spectra, over a band that includes both its ends."""
+    return abs(decibels.sel(frequency=slice(low - 1e-9, high + 1e-9))).mean().item()
+
+
+def _roughness(spectra: xr.DataArray) -> float:
+    return abs((10 * xr.ufuncs.log10(spectra)).diff("frequency", 2)).mean().item()
+
+
+def _distinct(ranges: np.ndarray) -> np.ndarray:
+    """The rows that differ from every row before them."""
+    is_same = (abs(ranges[:, np.newaxis] - ranges) <= SAME_ANGLE).all(axis=2)
+    return ranges[~np.tril(is_same, -1).any(axis=1)]

@@ -1,0 +1,103 @@
+"""Figs. 10c to 12: recordings beside the two models."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from motorloop.analysis.linearity import at_ten_hertz, linearity_test
+from motorloop.errors import InputError
+from motorloop.studies.arma.protocol import (
+    BODY,
+    MODELS,
+    RATE,
+    SECONDS,
+    Protocol,
+    low_pass,
+    stack,
+    welch,
+)
+
+PEOPLE = "recordings"
+_QUANTILES = [0.1, 0.5, 0.9]
+
+
+def snapshots(recordings: Sequence[xr.Dataset]) -> tuple[dict[str, xr.Dataset], dict[str, str]]:
+    """By source path: 40 s of each recording that has them, and the cause for each other."""
+    usable, failures = {}, {}
+    for run in recordings:
+        try:
+            usable[run.encoding["source"]] = _snapshot(run["cop"].isel(trial=0))
+        except InputError as error:
+            failures[run.encoding["source"]] = str(error)
+    return usable, failures
+
+
+def compare(protocol: Protocol, snapshots: dict[str, xr.Dataset], sway: xr.Dataset) -> xr.Dataset:
+    """Each recording's series and ARMA model, and the spectra of recordings and models."""
+    people = stack(dict(zip(_names(list(snapshots)), snapshots.values(), strict=True)), "file")
+    angles = {PEOPLE: people["angle"], **{name: sway["angle"].sel(model=name) for name in MODELS}}
+    groups = {name: _spectra(protocol, angle.values) for name, angle in angles.items()}
+    spreads = {name: power.quantile(_QUANTILES, "trial") for name, power in groups.items()}
+    fit = protocol.fit(people["angle"].values)
+    columns = {"a1": fit.ar[:, 0], "a2": fit.ar[:, 1], "c1": fit.ma[:, 0], "c2": fit.ma[:, 1]}
+    columns |= {"fit_pct": fit.fit_percent, "converged": fit.converged}
+    return people.assign(stack(spreads, "group")).assign(
+        **{name: ("file", values) for name, values in columns.items()},
+        file_power=groups[PEOPLE]["power"].rename(trial="file"),
+    )
+
+
+def per_file(data: xr.Dataset) -> pd.DataFrame:
+    columns = ["a1", "a2", "c1", "c2", "fit_pct", "converged", "linearity_p_value"]
+    return data[columns].to_dataframe().reset_index()
+
+
+def _snapshot(cop: xr.DataArray) -> xr.Dataset:
+    """The lean that would put the centre of mass above the centre of pressure, at 10 Hz."""
+    time = cop["time"].values
+    rate = (len(time) - 1) / (time[-1] - time[0]) if len(time) > 1 else RATE
+    if rate < RATE * (1 - 1e-6):
+        raise InputError(f"is sampled at {rate:g} Hz, and the ARMA study needs {RATE} Hz.")
+    values = _first_unbroken(cop.values, rate)
+    if values.min() == values.max():
+        raise InputError("has a constant centre of pressure. Check the columns.")
+    angle = low_pass(values / BODY.height, rate)
+    taken, wanted = np.arange(len(values)) / rate, np.arange(SECONDS * RATE) / RATE
+    variables = {
+        "angle": ("time", np.interp(wanted, taken, angle - angle.mean())),
+        "velocity": ("time", np.interp(wanted, taken, np.gradient(angle, taken))),
+        "linearity_p_value": linearity_test(at_ten_hertz(values, rate)).p_value,
+    }
+    return xr.Dataset(variables, {"time": wanted})
+
+
+def _first_unbroken(values: np.ndarray, rate: float) -> np.ndarray:
+    """The first 40 s without a gap."""
+    bounds = np.concatenate([[-1], np.flatnonzero(~np.isfinite(values)), [len(values)]])
+    lengths, needed = np.diff(bounds) - 1, round(SECONDS * rate)
+    if lengths.max() < needed:
+        raise InputError(
+            f"lasts {lengths.max() / rate:g} s without a gap, and the ARMA study needs {SECONDS} s."
+        )
+    start = bounds[np.argmax(lengths >= needed)] + 1
+    return values[start : start + needed]
+
+
+def _spectra(protocol: Protocol, angles: np.ndarray) -> xr.Dataset:
+    """Each row's spectrum and its ARMA model's, as they are and over the row's variance."""
+    measured = welch(angles)
+    modelled = measured.copy(data=protocol.fit(angles).spectrum(measured["frequency"].values, RATE))
+    pair = {"series": measured, "ARMA": modelled}
+    spectra = stack({name: xr.Dataset({"power": power}) for name, power in pair.items()}, "source")
+    return spectra.assign(shape=spectra["power"] / xr.DataArray(angles.var(axis=1), dims="trial"))
+
+
+def _names(sources: list[str]) -> list[str]:
+    """Each file's path below the folder that holds them all."""
+    paths = [Path(source).absolute() for source in sources]
+    top = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(top).as_posix() for path in paths]

@@ -1,0 +1,202 @@
+"""The ARMA report's words, and the order of its figures and tables."""
+
+import xarray as xr
+
+from motorloop.plots import arma as plots
+from motorloop.report import Claim, Figure, Section, Table
+from motorloop.studies.arma import claims, dynamics, fits, paper, people, power
+from motorloop.studies.arma.protocol import ORDER, SECONDS, THRESHOLD, TRIALS, WIDE
+
+TITLE = "ARMA models of linear and switched balance: Kowalczyk et al. (2014), rerun"
+
+
+def sections(data: dict[str, xr.Dataset], verdicts: list[Claim], seed: int) -> list[Section]:
+    return [
+        _summary(data, verdicts, seed),
+        _fits(data["fits"], data["orders"]),
+        _equivalents(data["equivalents"], data["fits"]),
+        _dynamics(data["cycles"], data["phases"]),
+        *([_people(data["people"])] if "people" in data else []),
+        _linearity(data["power"]),
+        Section("Claims of the ARMA paper", [_READING_CLAIMS], "arma", verdicts),
+        Section("How the ARMA paper was read", _READING_PAPER),
+    ]
+
+
+def _summary(data: dict[str, xr.Dataset], verdicts: list[Claim], seed: int) -> Section:
+    held = sum(claim.holds for claim in verdicts)
+    ours = sum(claim.claim.startswith(claims.BEYOND) for claim in verdicts)
+    fit = data["fits"]["fit_pct"].sel(signal="position").mean("trial").to_series()
+    rejected = data["power"]["rejected_pct"].sel(signal="angle").to_series()
+    paragraphs = [
+        "The paper asks whether a good ARMA fit shows that balance is controlled linearly. It fits "
+        "a linear model of stance and one with a dead zone, and finds that the fits do not tell "
+        f"them apart. Of {len(verdicts)} checks, {held} are reproduced and {len(verdicts) - held} "
+        f"differ (seed {seed}). The last {ours} go beyond the paper.",
+        f"Here ARMA{ORDER} fits the linear model's position to {fit['linear']:.1f}% and the "
+        f"switched model's to {fit['switched']:.1f}%. Beyond the paper, a test of linearity on "
+        f"{SECONDS} s of the angle rejects {rejected['linear']:.1f}% of linear runs and "
+        f"{rejected['dead zone']:.1f}% of switched runs.",
+    ]
+    if "people" not in data:
+        paragraphs.append("Figs. 10c to 12 need recordings: give --recordings and --ap.")
+    return Section("Summary of the ARMA study", paragraphs)
+
+
+def _fits(data: xr.Dataset, orders: xr.Dataset) -> Section:
+    method = (
+        f"Each model runs {TRIALS} times. Each run is fitted with y(n) = a1 y(n−1) + a2 y(n−2) + "
+        "e(n) + c1 e(n−1) + c2 e(n−2), by exact likelihood. The fit is 100 (1 − sd of e / sd of y) "
+        f"per cent. Our single run is the first. {_unconverged(data)}"
+    )
+    tables = [
+        Table(f"arma-table-{model}", f"{name}: the {model} model.", fits.table(data, model))
+        for model, name in paper.TABLE.items()
+    ]
+    wide = (
+        f"{claims.BEYOND}: Table II if the printed 0.02 rad is the threshold, and not the dead "
+        "zone's whole width."
+    )
+    best = " and ".join(str(fits.best_order(aic)) for aic in orders["aic"])
+    caption = (
+        "Figs. 1 and 5. AIC of the position above each run's least, as a mean over the runs, on a "
+        "scale that is linear below 10. The ring marks the paper's order. The means are least at "
+        f"{best}. {_unconverged(orders)}"
+    )
+    items: list[str | Figure | Table] = [
+        method,
+        *tables,
+        Table("arma-table-wide", wide, fits.table(data, *WIDE), is_folded=True),
+        Figure("arma-orders", caption, orders, plots.orders),
+    ]
+    return Section("ARMA fits", items)
+
+
+def _equivalents(data: xr.Dataset, fitted: xr.Dataset) -> Section:
+    series = (
+        "Figs. 2 and 6. Left: each model's first run, with its ARMA model's prediction one sample "
+        "ahead. Right: that ARMA model on its own, driven by new noise."
+    )
+    spectra = (
+        "Figs. 3, 4, 7 and 8. Welch spectra of the position, and of a run of the ARMA model that "
+        f"was fitted to it. Left: the first run. Right: the mean of {TRIALS}."
+    )
+    matrices = (
+        "The matrix C of the continuous-time form, in 1/s, and its upper eigenvalue. "
+        "exp(0.1 s × C) is the companion matrix of the position's mean a1 and a2."
+    )
+    items: list[Figure | Table] = [
+        Figure("arma-series", series, data, plots.series),
+        Figure("arma-spectra", spectra, data, plots.spectra),
+        Table("arma-matrices", matrices, fits.matrix_table(fitted)),
+    ]
+    return Section("The models beside their ARMA equivalents", items)
+
+
+def _dynamics(cycles: xr.Dataset, phases: xr.Dataset) -> Section:
+    quiet = (
+        f"Fig. 9. Paths without noise from {len(dynamics.LEANS)} leans, at rest. In a and b, the "
+        f"last {dynamics.SETTLED} s of {dynamics.SECONDS} are in colour. The dead zone is shaded."
+    )
+    noisy = (
+        "Figs. 10a and 10b. Each model's first run with noise, at 10 Hz. The dead zone is shaded. "
+        f"Right, beyond the paper: the distribution of the angle over {TRIALS} runs."
+    )
+    ranges = "The range and period of the switched model's final motion, from each lean."
+    items: list[Figure | Table] = [
+        Figure("arma-cycles", quiet, cycles, plots.cycles),
+        Table("arma-cycles", ranges, dynamics.cycle_table(cycles), is_folded=True),
+        Figure("arma-phases", noisy, phases, plots.phases),
+    ]
+    return Section("Limit cycles and phase plots", items)
+
+
+def _people(data: xr.Dataset) -> Section:
+    count, rejected = data.sizes["file"], (data["linearity_p_value"] < power.LEVEL).sum().item()
+    method = (
+        f"Each of the {count} recordings gives its first {SECONDS} s without a gap. The paper does "
+        "not say how it turns forces into an angle. Here the angle is the centre of pressure over "
+        "the model's height of 0.87 m, less its mean, and is filtered and sampled as the models' "
+        "is. The centre of pressure moves faster than the body, so it has more power at high "
+        "frequencies than a true lean. These are not the paper's people, and no model is fitted to "
+        "them, so the claims compare median spectra at unit variance."
+    )
+    spectra = (
+        "Figs. 11 and 12. Median spectra of the series, and of their ARMA models. Grey: the "
+        "recordings' 10th to 90th percentile. Thin lines: the first three recordings, as the paper "
+        "shows three. Below, beyond the paper: each spectrum over its series' variance."
+    )
+    linearity = (
+        f"{claims.BEYOND}: the linearity test rejects {rejected} of these {count} centres of "
+        f"pressure at the {power.LEVEL:.0%} level, where chance would reject "
+        f"{power.LEVEL * count:.1f}."
+    )
+    phases = "Fig. 10c. Phase plots of the first recordings, at 10 Hz."
+    each = f"Each recording's ARMA{ORDER} model, and its p-value in the linearity test."
+    items: list[str | Figure | Table] = [
+        method,
+        Figure("arma-people-phases", phases, data, plots.people_phases),
+        Figure("arma-people-spectra", spectra, data, plots.people_spectra),
+        linearity,
+        Table("arma-recordings", each, people.per_file(data), is_folded=True),
+    ]
+    return Section("Recordings beside the ARMA models", items)
+
+
+def _linearity(data: xr.Dataset) -> Section:
+    method = (
+        "The paper leaves open how to tell linear from switched control. The linearity test asks "
+        "whether quadratic and cubic terms in the recent state foresee the errors of a linear "
+        "prediction. A rejection means “not linear”. It does not mean “intermittent”, and a record "
+        "that passes has not been shown to be linear."
+    )
+    cases = (
+        f"Each loop gives {data.sizes['trial']} runs of {SECONDS} s. “Dead zone” is the paper's "
+        "switched model, and “intermittent” is the preset of that name. Drifting noise swings "
+        "fourfold in intensity every 30 s. White measurement noise is added to the angle at 10 Hz, "
+        "in proportion to its sd, and to the centre of pressure at 100 Hz."
+    )
+    rates = f"Per cent of runs rejected at the {power.LEVEL:.0%} level."
+    curves = (
+        "The share of runs rejected at each level. A linear loop should follow the dashed line, "
+        "and any other should lie far above it."
+    )
+    items: list[str | Figure | Table] = [
+        method,
+        cases,
+        Table("arma-linearity", rates, power.table(data)),
+        Figure("arma-linearity", curves, data, plots.rejections),
+    ]
+    return Section(f"{claims.BEYOND}: a test that tells the models apart", items)
+
+
+def _unconverged(data: xr.Dataset) -> str:
+    missed, count = (~data["converged"]).sum().item(), data["converged"].size
+    return f"Of {count} fits, {missed} stopped before converging." if missed else ""
+
+
+_READING_CLAIMS = (
+    "A mean coefficient must lie within the standard deviation that the paper prints for it. A "
+    f"standard deviation of coefficients must be met within {claims.SD_SHARE:.0%}, and any other "
+    f"number within {claims.SHARE:.0%}: for a fit, of the part that it leaves unexplained. The gap "
+    "between two spectra is the mean size of their ratio in decibels. We read “good” and “slight” "
+    f"as below {claims.GOOD_DB} dB, “significant” as above that, and “similar” and “reasonably "
+    f"good” as below {claims.SIMILAR_DB} dB. That Fig. 10c favours neither model is a judgement by "
+    "eye, and has no check."
+)
+
+_READING_PAPER = [
+    "The paper's dead zone has a “width” of 0.02 rad. We take that as its whole width, so control "
+    f"acts beyond {THRESHOLD} rad. The other reading has a table of its own.",
+    "The paper gives the filter's cutoff, 4 Hz, but not its order. We use one pass of a "
+    "second-order Butterworth filter. We filter before dropping the first 120 s, where the paper "
+    "filters after, so that the filter's start leaves no trace. A run has 400 samples, where the "
+    "paper's has 402. Its mean is not removed.",
+    "The paper fits by nonlinear least squares, and we by exact likelihood. Its moving-average "
+    "coefficients b are our −c. Our copy of its text has lost the minus signs, so signs are those "
+    "that give the printed eigenvalues and agree with the simulations. Each table has one row of "
+    "standard deviations, which we take to be the position's.",
+    "The paper's figures were not at hand, only their captions and the text. The orders up to "
+    f"{fits.MAX_ORDER}, Ljung–Box at 20 lags as a “standard criterion”, and Welch's half-"
+    "overlapping Hann segments of 10 s are our choices.",
+]
