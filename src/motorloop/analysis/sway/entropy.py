@@ -1,0 +1,101 @@
+"""Sample entropy: how seldom stretches of a signal that are alike go on being alike."""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from motorloop.analysis.sway.series import as_series, centred
+from motorloop.checks import POSITIVE, whole
+from motorloop.engine.jit import inline, kernel
+
+ORDER = 2
+TOLERANCE = 0.2
+SCALES = 10
+BLOCK = 100_000
+
+
+def sample_entropy(
+    x: np.ndarray, order: int = ORDER, tolerance: float = TOLERANCE, *, block: int = BLOCK
+) -> float:
+    """−ln(A/B), where B pairs of templates match for `order` samples and A for one more.
+
+    The result is NaN if `x` holds a NaN or B is 0, and infinite if only A is 0.
+
+    Parameters
+    ----------
+    tolerance
+        Samples match if they differ by less than this many standard deviations of `x`.
+    block
+        More templates than this are split into equal blocks, and paired only within each. That
+        keeps the cost in proportion to the length.
+    """
+    return float(multiscale_entropy(x, 1, order, tolerance, block=block)[0])
+
+
+def multiscale_entropy(
+    x: np.ndarray,
+    scales: int = SCALES,
+    order: int = ORDER,
+    tolerance: float = TOLERANCE,
+    *,
+    block: int = BLOCK,
+) -> np.ndarray:
+    """The sample entropy of the means of 1, 2, ... `scales` successive samples.
+
+    At each scale the tolerance is in standard deviations of the original `x`.
+    """
+    x, scales, order = as_series("x", x), whole("scales", scales), whole("order", order)
+    tolerance, block = POSITIVE.number("tolerance", tolerance), whole("block", block, least=2)
+    entropies = np.full(scales, np.nan)
+    if len(x) and (radius := tolerance * centred(x).std()) > 0:
+        for scale in range(1, min(scales, len(x) // (order + 2)) + 1):
+            entropies[scale - 1] = _entropy(_coarse(x, scale), order, radius, block)
+    return entropies
+
+
+def _coarse(x: np.ndarray, scale: int) -> np.ndarray:
+    return x[: len(x) // scale * scale].reshape(-1, scale).mean(axis=1)
+
+
+def _entropy(x: np.ndarray, order: int, radius: float, block: int) -> float:
+    templates = sliding_window_view(x, order + 1)
+    alike = still_alike = 0
+    for part in np.array_split(templates, math.ceil(len(templates) / block)):
+        rows = np.ascontiguousarray(part[part[:, 0].argsort()].T)
+        shorter, longer = _count_matches(rows, radius, np.empty(len(part)))
+        alike, still_alike = alike + shorter, still_alike + longer
+    if not still_alike:
+        return math.inf if alike else math.nan
+    return math.log(alike / still_alike)
+
+
+@kernel
+def _count_matches(rows: np.ndarray, radius: float, scratch: np.ndarray) -> tuple[int, int]:
+    """The pairs of columns that match in all rows but the last, and those that match in all.
+
+    Columns are sorted by their first row, so each needs comparing only with a run of neighbours.
+    """
+    last, size = len(rows) - 1, rows.shape[1]
+    shorter = longer = stop = 0
+    for i in range(size):
+        while stop < size and rows[0, stop] - rows[0, i] < radius:
+            stop += 1
+        distances, matches = scratch[i + 1 : stop], stop - i - 1
+        distances[:] = 0.0
+        for k in range(1, last):
+            matches = _widen(distances, rows[k][i + 1 : stop], rows[k, i], radius)
+        shorter += matches
+        longer += _widen(distances, rows[last][i + 1 : stop], rows[last, i], radius)
+    return shorter, longer
+
+
+@inline
+def _widen(distances: np.ndarray, others: np.ndarray, value: float, radius: float) -> int:
+    """Take one more sample into each pair's distance, and count the pairs that still match."""
+    matches = 0
+    for j in range(len(distances)):
+        distance = max(distances[j], abs(others[j] - value))
+        distances[j] = distance
+        matches += distance < radius
+    return matches

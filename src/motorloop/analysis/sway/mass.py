@@ -1,0 +1,68 @@
+"""The centre of mass, estimated from the centre of pressure of an inverted pendulum."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from motorloop.analysis.sway.filters import both_ways
+from motorloop.analysis.sway.series import as_series, centred, rate_of
+from motorloop.checks import POSITIVE
+
+GRAVITY = 9.81
+HEIGHT_M = 1.0
+_SETTLING = 14  # time constants: by then a start-up transient is below a millionth
+
+
+class Mass(NamedTuple):
+    com_rms_axis_cm: float
+    com_range_axis_cm: float
+    com_mean_velocity_axis_cm_s: float
+    cop_minus_com_rms_axis_cm: float
+
+
+def centre_of_mass(
+    signal: xr.DataArray, height: float = HEIGHT_M, inertia_ratio: float = 1.0
+) -> xr.DataArray:
+    """The bounded solution of cop = com − com'' / ω², with ω² = mgh / I, in the unit of `signal`.
+
+    The first and last second are less sure: they depend on sway outside the trial. A trial that
+    holds a NaN gives NaN.
+
+    Parameters
+    ----------
+    signal
+        One axis of the centre of pressure, such as ``run["cop"]``.
+    height
+        h, from the ankle to the centre of mass, in m.
+    inertia_ratio
+        I / mh², with I about the ankle. It is 1 for a point mass.
+    """
+    length = POSITIVE.number("height", height) * POSITIVE.number("inertia_ratio", inertia_ratio)
+    rate = rate_of(signal)
+    trials = signal.transpose(..., "time")
+    values = np.empty(trials.shape)
+    for trial in np.ndindex(values.shape[:-1]):
+        values[trial] = _follow(as_series("signal", trials.values[trial]), rate, length)
+    return trials.copy(data=values).transpose(*signal.dims).rename("com")
+
+
+def mass(x: np.ndarray, rate: float, height: float) -> Mass:
+    cop = centred(x)
+    com = _follow(cop, rate, height)
+    return Mass(
+        com_rms_axis_cm=com.std(),
+        com_range_axis_cm=np.ptp(com),
+        com_mean_velocity_axis_cm_s=np.abs(np.diff(com)).sum() * rate / len(com),
+        cop_minus_com_rms_axis_cm=(cop - com).std(),
+    )
+
+
+def _follow(cop: np.ndarray, rate: float, length: float) -> np.ndarray:
+    """With com'' as a second difference, the equation factors into one lag in each direction."""
+    decay = 2 * math.asinh(math.sqrt(GRAVITY / length) / (2 * rate))
+    pole = math.exp(-decay)
+    return both_ways(
+        cop, [(1 - pole, 0.0, 0.0, -pole, 0.0)], math.ceil(_SETTLING / decay), odd=False
+    )

@@ -1,0 +1,174 @@
+"""Every measure of every trial, always under the same names and in the same order."""
+
+import math
+from collections.abc import Callable, Iterator
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from motorloop.analysis.sway import (
+    area,
+    complexity,
+    density,
+    diffusion,
+    entropy,
+    frequency,
+    mass,
+    position,
+    velocity,
+)
+from motorloop.analysis.sway.preprocessing import Preprocessing, axes_of, history, preprocess
+from motorloop.analysis.sway.series import SLACK, as_pair, as_rate, as_series, rate_of
+from motorloop.checks import POSITIVE, thread_count
+from motorloop.parallel import run_all
+
+CM_PER_M = 100.0
+FEWEST_SAMPLES = 5
+
+
+class _Family(NamedTuple):
+    """Measures that are computed together, from centimetres, and what a trial needs for them.
+
+    If the fields of `record` hold the word "axis", `compute` takes one axis, whose name replaces
+    that word. Otherwise it takes both.
+    """
+
+    record: Any
+    compute: Callable[..., tuple[float, ...]]
+    least_duration: float = 0.0
+    least_rate: float = 0.0
+    needs_height: bool = False
+
+    def variants(self) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+        """The axes for each call of `compute`, and the columns that it fills."""
+        fields = self.record._fields
+        if "_axis" not in fields[0]:
+            yield ("ap", "ml"), list(fields)
+        else:
+            for axis in ("ap", "ml"):
+                yield (axis,), [field.replace("axis", axis) for field in fields]
+
+    def suits(self, samples: int, rate: float) -> bool:
+        enough = max(FEWEST_SAMPLES, self.least_duration * rate - SLACK)
+        return samples >= enough and rate >= self.least_rate
+
+
+_FAMILIES = (
+    _Family(position.Position, position.position),
+    _Family(position.PlanarPosition, position.planar_position),
+    _Family(area.Area, area.area),
+    _Family(velocity.Velocity, velocity.velocity),
+    _Family(velocity.PlanarVelocity, velocity.planar_velocity),
+    _Family(frequency.Spectrum, frequency.spectrum),
+    _Family(frequency.PlanarSpectrum, frequency.planar_spectrum),
+    _Family(frequency.Band, frequency.band, frequency.SEGMENT_S, 2 * frequency.BAND_HZ[1]),
+    _Family(diffusion.Diffusion, diffusion.diffusion, least_duration=10, least_rate=10),
+    _Family(density.Density, density.density, least_duration=2, least_rate=10),
+    _Family(complexity.Complexity, complexity.complexity, 10, complexity.RATE_HZ),
+    _Family(mass.Mass, mass.mass, least_duration=5, least_rate=5, needs_height=True),
+)
+_STEPS = [(family, *variant) for family in _FAMILIES for variant in family.variants()]
+
+COLUMNS = ("duration_s", "rate_hz", *(name for _, _, names in _STEPS for name in names))
+"""The names of the measures, in order."""
+
+SETTINGS = MappingProxyType(
+    {
+        "ellipse_coverage": area.COVERAGE,
+        "band_segment_s": frequency.SEGMENT_S,
+        "band_hz": frequency.BAND_HZ,
+        "band_splits_hz": frequency.SPLITS_HZ,
+        "slope_low_hz": frequency.LOW_SLOPE_HZ,
+        "slope_high_hz": frequency.HIGH_SLOPE_HZ,
+        "diffusion_break_s": diffusion.BREAK_S,
+        "diffusion_longest_linear_lag_s": diffusion.LONGEST_LINEAR_LAG_S,
+        "sway_density_radius_cm": density.RADIUS_CM,
+        "sway_density_smoothing_hz": density.SMOOTHING_HZ,
+        "entropy_and_dfa_rate_hz": complexity.RATE_HZ,
+        "entropy_and_dfa_lowpass_hz": complexity.LOWPASS_HZ,
+        "entropy_order": entropy.ORDER,
+        "entropy_tolerance_sd": entropy.TOLERANCE,
+        "entropy_scales": entropy.SCALES,
+        "entropy_block_samples": complexity.BLOCK,
+    }
+)
+"""The fixed choices behind the measures."""
+
+
+def measure_trial(
+    ap: np.ndarray, ml: np.ndarray | None, rate: float, *, height: float = mass.HEIGHT_M
+) -> dict[str, float]:
+    """Every measure of one trial, with NaN for those that cannot be had.
+
+    Parameters
+    ----------
+    ap, ml
+        The centre of pressure, front-back and sideways, in m. `ml` may be None.
+    rate
+        Samples per second.
+    height
+        From the ankle to the centre of mass, in m. Only the estimates of that centre use it.
+    """
+    rate, height = as_rate(rate), POSITIVE.number("height", height)
+    given = [as_series("ap", ap)] if ml is None else as_pair(ap, ml)
+    samples = len(given[0])
+    row = dict.fromkeys(COLUMNS, math.nan) | {"duration_s": samples / rate, "rate_hz": rate}
+    with np.errstate(all="ignore"):  # a trial that never moves divides 0 by 0
+        named = zip(("ap", "ml"), given, strict=False)
+        signals = {axis: x * CM_PER_M for axis, x in named if _is_measurable(x)}
+        for family, axes, names in _STEPS:
+            if family.suits(samples, rate) and signals.keys() >= set(axes):
+                options = {"height": height} if family.needs_height else {}
+                values = family.compute(*(signals[axis] for axis in axes), rate, **options)
+                row.update(zip(names, map(_finite_or_nan, values), strict=True))
+    return row
+
+
+def measures(
+    run: xr.Dataset,
+    preprocessing: Preprocessing | None = None,
+    *,
+    height: float = mass.HEIGHT_M,
+    threads: int | None = None,
+) -> pd.DataFrame:
+    """A row of `measure_trial` for each trial of a simulation or a recording.
+
+    The index is the run's `file` if it has one, and else its `trial`. `attrs` holds the
+    `preprocessing`, any `earlier_preprocessing` of the run, and the `settings`.
+    """
+    preprocessing = Preprocessing() if preprocessing is None else preprocessing
+    height, threads = POSITIVE.number("height", height), thread_count(threads)
+    ready = preprocess(run, preprocessing)
+    if "trial" not in ready.dims:
+        ready = ready.expand_dims("trial")
+    ap, *ml = (ready[name].transpose("trial", "time").values for name in axes_of(ready))
+    rate = rate_of(ready["cop"])
+
+    def measure(trial: int) -> dict[str, float]:
+        return measure_trial(ap[trial], ml[0][trial] if ml else None, rate, height=height)
+
+    rows = run_all(measure, range(len(ap)), threads)
+    frame = pd.DataFrame(rows, _index(ready), list(COLUMNS), float)
+    frame.attrs = {
+        "preprocessing": preprocessing.describe(),
+        "earlier_preprocessing": history(run),
+        "settings": {**SETTINGS, "com_height_m": height},
+    }
+    return frame
+
+
+def _is_measurable(x: np.ndarray) -> bool:
+    """False for a NaN, and for a simulation that has run so far away that its squares overflow."""
+    return bool(np.isfinite(np.sum((x * CM_PER_M) ** 2)))
+
+
+def _finite_or_nan(value: float) -> float:
+    return float(value) if math.isfinite(value) else math.nan
+
+
+def _index(run: xr.Dataset) -> pd.Index:
+    name = "file" if "file" in run.coords else "trial"
+    return pd.Index(np.broadcast_to(run[name].values, run.sizes["trial"]), name=name)
