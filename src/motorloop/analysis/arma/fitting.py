@@ -1,7 +1,9 @@
 """Fits of one order, and of every order up to a limit."""
 
 import math
+import threading
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,9 @@ from numpy.typing import ArrayLike
 
 from motorloop.analysis.arma import inputs
 from motorloop.analysis.arma.result import ArmaFit
-from motorloop.analysis.arma.search import Optima, search
+from motorloop.analysis.arma.search import Optimum, coefficients, search
 from motorloop.checks import thread_count
 from motorloop.parallel import run_all
-
-CHUNK_WORK = 500_000  # samples × (p + q + 1)²: some tens of milliseconds, so that Ctrl-C is prompt
 
 
 def fit_arma(
@@ -34,20 +34,22 @@ def fit_arma(
     """
     p, q = inputs.orders("order", order)
     values, scale = _scaled(inputs.samples(series, p, q))
-    optima = _fit(np.atleast_2d(values), p, q, None, thread_count(threads))
-    _warn_unless(optima.converged)
-    points, coefficients, cost, variance, converged = (
-        optima if values.ndim == 2 else (column[0] for column in optima)
-    )
+
+    def fit(row: np.ndarray, cancelled: threading.Event) -> tuple:
+        best = search(row, p, q, [], cancelled)
+        return coefficients(best.point, p, q), *best
+
+    model, point, cost, variance, converged = _each_series(fit, values, threads)
+    _warn_unless(converged)
     return ArmaFit(
-        ar=coefficients[..., :p],
-        ma=coefficients[..., p:],
+        ar=model[..., :p],
+        ma=model[..., p:],
         innovation_sd=np.sqrt(variance) * scale,
         converged=converged,
         **_criteria(cost, scale, values.shape[-1], p + q),
         _series=values,
         _scale=scale,
-        _partials=np.tanh(points[..., :p]),
+        _partials=np.tanh(point[..., :p]),
     )
 
 
@@ -61,13 +63,11 @@ def select_order(
     """
     max_p, max_q = inputs.orders("max_order", max_order)
     values, scale = _scaled(inputs.samples(series, max_p, max_q))
-    batch, threads = np.atleast_2d(values), thread_count(threads)
-    cost = np.empty((len(batch), max_p + 1, max_q + 1))
-    converged, points = np.empty(cost.shape, bool), {}
-    for p, q in np.ndindex(cost.shape[1:]):
-        optima = _fit(batch, p, q, _nested_starts(points, p, q), threads)
-        points[p, q], converged[:, p, q] = optima.points, optima.converged
-        cost[:, p, q] = optima.cost
+    cost, converged = _each_series(
+        lambda row, cancelled: _every_order(row, max_p, max_q, cancelled),
+        np.atleast_2d(values),
+        threads,
+    )
     _warn_unless(converged)
     # A search never ends above its start, so this only removes differences of rounding.
     cost = np.minimum.accumulate(np.minimum.accumulate(cost, axis=1), axis=2)
@@ -76,8 +76,9 @@ def select_order(
     table = _order_table({**columns, "converged": converged})
     if values.ndim == 1:
         return table.isel(trial=0)
-    labelled = isinstance(series, xr.DataArray) and "trial" in series.coords
-    return table.assign_coords(trial=series["trial"].values) if labelled else table
+    if isinstance(series, xr.DataArray) and "trial" in series.dims and "trial" in series.coords:
+        return table.assign_coords(trial=series["trial"].values)
+    return table
 
 
 def _scaled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,33 +88,38 @@ def _scaled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values, scale[..., 0]
 
 
-def _fit(batch: np.ndarray, p: int, q: int, starts: np.ndarray | None, threads: int) -> Optima:
-    """Search the batch in chunks. `starts` are further points to try, over (batch, start, p + q)."""
-    count, length = batch.shape
-    step = max(1, min(CHUNK_WORK // (length * (p + q + 1) ** 2), math.ceil(count / threads)))
-    chunks = [slice(first, first + step) for first in range(0, count, step)]
-    found = run_all(
-        lambda rows: search(batch[rows], p, q, None if starts is None else starts[rows]),
-        chunks,
-        threads,
-    )
-    return found[0] if len(found) == 1 else Optima(*map(np.concatenate, zip(*found, strict=True)))
+def _each_series(
+    fit: Callable[[np.ndarray, threading.Event], tuple], values: np.ndarray, threads: int | None
+) -> tuple:
+    """The fields that `fit` returns, each with a leading axis if `values` is a batch."""
+    cancelled, threads = threading.Event(), thread_count(threads)
+    if values.ndim == 1:
+        return fit(values, cancelled)
+    fits = run_all(lambda row: fit(row, cancelled), list(values), threads, cancelled)
+    return tuple(map(np.array, zip(*fits, strict=True)))
 
 
-def _nested_starts(points: dict[tuple[int, int], np.ndarray], p: int, q: int) -> np.ndarray | None:
-    """The fits with one coefficient fewer, as the same models in this order's coordinates."""
-    shorter = [((p - 1, q), p - 1), ((p, q - 1), p + q - 1)]
-    starts = [np.insert(points[order], at, 0.0, axis=1) for order, at in shorter if order in points]
-    return np.stack(starts, axis=1) if starts else None
+def _every_order(
+    series: np.ndarray, max_p: int, max_q: int, cancelled: threading.Event
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cost and convergence over (p, q). Each search also starts from the fits nested in it."""
+    fits: dict[tuple[int, int], Optimum] = {}
+    cost, converged = np.empty((max_p + 1, max_q + 1)), np.empty((max_p + 1, max_q + 1), bool)
+    for p, q in np.ndindex(cost.shape):
+        nested = [np.insert(fits[p - 1, q].point, p - 1, 0.0)] if p else []
+        nested += [np.append(fits[p, q - 1].point, 0.0)] if q else []
+        fits[p, q] = best = search(series, p, q, nested, cancelled)
+        cost[p, q], converged[p, q] = best.cost, best.converged
+    return cost, converged
 
 
-def _criteria(cost: Any, scale: Any, length: int, coefficients: Any) -> dict[str, Any]:
+def _criteria(cost: Any, scale: Any, length: int, size: Any) -> dict[str, Any]:
     """The likelihood in the series' own units, and the criteria, which count the variance too."""
     deviance = length * (cost + 2 * np.log(scale) + math.log(2 * math.pi) + 1)
     return {
         "log_likelihood": -deviance / 2,
-        "aic": deviance + 2 * (coefficients + 1),
-        "bic": deviance + math.log(length) * (coefficients + 1),
+        "aic": deviance + 2 * (size + 1),
+        "bic": deviance + math.log(length) * (size + 1),
     }
 
 
@@ -126,10 +132,10 @@ def _order_table(columns: dict[str, np.ndarray]) -> xr.Dataset:
     return table.assign_coords(p=np.arange(shape[0]), q=np.arange(shape[1]))
 
 
-def _warn_unless(converged: np.ndarray) -> None:
-    if not converged.all():
+def _warn_unless(converged: Any) -> None:
+    if failed := np.size(converged) - np.count_nonzero(converged):
         warnings.warn(
-            f"{(~converged).sum()} of {converged.size} ARMA fits did not converge: see "
+            f"{failed} of {np.size(converged)} ARMA fits did not converge: see "
             "`converged`. The series may be almost free of noise, or the order too high. Remove "
             "any mean or trend, resample a smooth series at a lower rate, or lower the order.",
             RuntimeWarning,

@@ -24,7 +24,9 @@ Floats: TypeAlias = Any
 """A pointer to floats."""
 
 _DOUBLE = ir.DoubleType()
-_VECTOR = ir.VectorType(_DOUBLE, LANES)
+_WIDTH = 8  # LLVM keeps a vector in registers only if its length is a power of two
+_VECTOR = ir.VectorType(_DOUBLE, _WIDTH)
+_VECTORS = ir.ArrayType(_VECTOR, LANES // _WIDTH)
 
 
 class _LanesType(types.Type):
@@ -41,7 +43,7 @@ _LANES, _ROWS, _FLOATS = _LanesType("Lanes"), _RowsType("Rows"), types.CPointer(
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, _VECTORS)
 
 
 @register_model(_RowsType)
@@ -79,10 +81,16 @@ def _compiled(result: Any, kind: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
+    if value.type == _VECTORS:
         return value
     first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    vector = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _WIDTH)(None))
+    return cgutils.pack_array(builder, [vector] * _VECTORS.count)
+
+
+def _each_vector(builder: Any, emit: Callable[..., Any], *values: Any) -> Any:
+    parts = (cgutils.unpack_tuple(builder, _broadcast(builder, value)) for value in values)
+    return cgutils.pack_array(builder, list(map(emit, *parts)))
 
 
 def _row(builder: Any, rows: Any, index: Any) -> Any:
@@ -90,11 +98,12 @@ def _row(builder: Any, rows: Any, index: Any) -> Any:
 
 
 def _load(builder: Any, rows: Any, index: Any) -> Any:
-    return builder.load(builder.bitcast(_row(builder, rows, index), _VECTOR.as_pointer()), align=64)
+    address = builder.bitcast(_row(builder, rows, index), _VECTORS.as_pointer())
+    return builder.load(address, align=64)
 
 
 def _store(builder: Any, rows: Any, index: Any, value: Any) -> None:
-    address = builder.bitcast(_row(builder, rows, index), _VECTOR.as_pointer())
+    address = builder.bitcast(_row(builder, rows, index), _VECTORS.as_pointer())
     builder.store(_broadcast(builder, value), address, align=64)
 
 
@@ -128,15 +137,15 @@ def spread(builder: Any, value: Any) -> Lanes:
 def _elementwise(name: str) -> Any:
     def build(builder: Any, value: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
-        return builder.call(function, [value])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{_WIDTH}f64")
+        return _each_vector(builder, lambda vector: builder.call(function, [vector]), value)
 
     return _compiled(_LANES, _LanesType)(build)
 
 
 def _arithmetic(instruction: str, *operators: Any) -> None:
     def build(builder: Any, left: Any, right: Any) -> Any:
-        return getattr(builder, instruction)(_broadcast(builder, left), _broadcast(builder, right))
+        return _each_vector(builder, getattr(builder, instruction), left, right)
 
     for name in operators:
         _define(name, _LANES, _LanesType, _LanesType, build=build)
@@ -144,7 +153,7 @@ def _arithmetic(instruction: str, *operators: Any) -> None:
         _define(name, _LANES, types.Float, _LanesType, build=build)
 
 
-sqrt, exp, log, sin = map(_elementwise, ("sqrt", "exp", "log", "sin"))
+sqrt, exp, log, sin, asin = map(_elementwise, ("sqrt", "exp", "log", "sin", "asin"))
 _arithmetic("fadd", operator.add, operator.iadd)
 _arithmetic("fsub", operator.sub, operator.isub)
 _arithmetic("fmul", operator.mul, operator.imul)

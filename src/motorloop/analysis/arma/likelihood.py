@@ -19,8 +19,10 @@ import numpy as np
 from motorloop.analysis.arma.cholesky import minimise_quadratic
 from motorloop.analysis.arma.lanes import (
     LANES,
+    Floats,
     Lanes,
     Rows,
+    asin,
     exp,
     flat,
     log,
@@ -57,6 +59,19 @@ def unpack(points: Rows, p: int, q: int, ar: Rows, ma: Rows, weights: Rows) -> N
         longer[order] = partial
     for i in range(p - 2, -1, -1):
         weights[i] *= weights[i + 1]
+
+
+@inline
+def pack(models: Rows, p: int, q: int) -> None:
+    """Turn coefficients into points, in place. A root outside the unit circle gives NaN."""
+    for i in range(p + q - 1, -1, -1):
+        row, order = (models, i) if i < p else (models + p, i - p)
+        partial = row[order]
+        for j in range((order + 1) // 2):
+            left, right, rest = row[j], row[order - 1 - j], 1.0 - partial * partial
+            row[j] = (left + partial * right) / rest
+            row[order - 1 - j] = (right + partial * left) / rest
+        row[order] = 0.5 * log((1.0 + partial) / (1.0 - partial)) if i < p else asin(partial)
 
 
 @inline
@@ -155,7 +170,10 @@ def _sum_products(
 
 @kernel
 def evaluate(series: np.ndarray, p: int, q: int, points: Rows, results: Rows) -> None:
-    """Write each point's cost, −2 log L / n − log 2π − 1, and then its innovation variance."""
+    """Write each point's cost, −2 log L / n − log 2π − 1, and then its innovation variance.
+
+    Each kernel that calls this compiles its own copy, which takes a second.
+    """
     ar, ma = stack_rows(p * (p + 1) // 2), stack_rows(q * (q + 1) // 2)
     weights, gram = stack_rows(p), stack_rows((q + 1) * (q + 1))
     presample, n = stack_rows(q), len(series)
@@ -172,3 +190,27 @@ def evaluate(series: np.ndarray, p: int, q: int, points: Rows, results: Rows) ->
         root_determinant *= gram[i * (q + 2)]
     variance = gram[q * (q + 2)] / float(n)
     results[0], results[1] = log(variance) + 2.0 / n * log(root_determinant), variance
+
+
+@inline
+def lowest(costs: Floats) -> int:
+    """The lane with the lowest cost, passing over NaN."""
+    best, least = 0, np.inf
+    for lane in range(LANES):
+        if -np.inf < costs[lane] < least:
+            best, least = lane, costs[lane]
+    return best
+
+
+@kernel
+def write_coefficients(point: np.ndarray, p: int, q: int, coefficients: np.ndarray) -> None:
+    """A point's `ar` and then its `ma`."""
+    ar, ma = stack_rows(p * (p + 1) // 2), stack_rows(q * (q + 1) // 2)
+    points = stack_rows(p + q)
+    for i in range(p + q):
+        points[i] = point[i]
+    unpack(points, p, q, ar, ma, stack_rows(p))
+    for i in range(p):
+        coefficients[i] = flat(predictor(ar, p) + i)[0]
+    for i in range(q):
+        coefficients[p + i] = -flat(predictor(ma, q) + i)[0]

@@ -4,41 +4,40 @@ import numpy as np
 
 from motorloop.analysis.arma.cholesky import minimise_quadratic
 from motorloop.analysis.arma.lanes import LANES, Floats, Rows, flat, stack_floats, stack_rows
-from motorloop.analysis.arma.likelihood import evaluate
-from motorloop.engine.jit import inline, kernel
+from motorloop.analysis.arma.likelihood import evaluate, lowest
+from motorloop.engine.jit import kernel
 
 MAX_STEPS = 300
 TOLERANCE = 1e-6  # in log-likelihood
-SPACING = 2e-4  # of the finite differences
+SPACING, FINEST_SPACING = 2e-4, 1e-5  # of the finite differences
 AR_LIMIT = 11.0  # of a coordinate: a partial autocorrelation within 6e-10 of 1
 
 # A trial step is −stretch (H + damping)⁻¹ g.
 DAMPINGS = np.array([1e-9] * 6 + [*np.geomspace(1e-6, 300, LANES - 6)])
 STRETCHES = np.array([1.0, 0.25, 0.5, 1.5, 2.2, 3.2] + [1.0] * (LANES - 6))
+CAUTIOUS = LANES - 5  # a lane with a damping near 3, the curvature of a well-defined fit
 
 
 @kernel
-def _differentiate(
-    series: np.ndarray, p: int, q: int, point: Floats, spacing: float, taylor: Floats
-) -> float:
-    """The cost. `taylor` gets the Hessian's lower triangle, and the gradient as a last row."""
-    size = p + q
-    width, count = size + 1, 1 + size * (size + 1)
-    passes = (count + LANES - 1) // LANES
-    points, results = stack_rows(size), stack_rows(passes + 1)
-    i, j = 0, 0
-    for turn in range(passes):  # a step each way along each axis and pair of axes, then the centre
-        for k in range(size):
-            points[k] = point[k]
-        for lane in range(0, min(LANES, count - 1 - turn * LANES), 2):
-            for side in range(2):
-                shift = -spacing if side else spacing
-                flat(points + i)[lane + side] = point[i] + shift
-                flat(points + j)[lane + side] = point[j] + shift
-            i, j = (i, j + 1) if j < i else (i + 1, 0)
-        evaluate(series, p, q, points, results + turn)
-    costs = flat(results)
-    centre = costs[count - 1]
+def _stencil(point: np.ndarray, spacing: float, turn: int, points: Rows) -> None:
+    """One turn's points, of: a step each way along each axis and pair of axes, then the centre."""
+    for i in range(len(point)):
+        points[i] = point[i]
+    lane = -turn * LANES
+    for i in range(len(point)):
+        for j in range(i + 1):
+            if 0 <= lane < LANES:
+                first, second = flat(points + i), flat(points + j)
+                first[lane], first[lane + 1] = point[i] + spacing, point[i] - spacing
+                second[lane], second[lane + 1] = point[j] + spacing, point[j] - spacing
+            lane += 2
+
+
+@kernel
+def _differentiate(costs: Floats, size: int, spacing: float, taylor: Floats) -> None:
+    """From the stencil's costs: the Hessian's lower triangle, and the gradient as a last row."""
+    width = size + 1
+    centre = costs[size * width]
     for i in range(size):
         for j in range(i, -1, -1):
             ahead, behind = costs[i * (i + 1) + 2 * j], costs[i * (i + 1) + 2 * j + 1]
@@ -48,11 +47,12 @@ def _differentiate(
             else:
                 bend = (bend - taylor[i * width + i] - taylor[j * width + j]) / 2
             taylor[i * width + j] = bend
-    return centre
 
 
-@inline
-def _propose(taylor: Floats, point: Floats, p: int, size: int, form: Rows, trials: Rows) -> None:
+@kernel
+def _propose(
+    taylor: Floats, point: np.ndarray, p: int, size: int, form: Rows, trials: Rows
+) -> None:
     """Write a trial point to each lane. The end of `form` gets twice the changes predicted."""
     width = size + 1
     for i in range(width * width):
@@ -68,37 +68,33 @@ def _propose(taylor: Floats, point: Floats, p: int, size: int, form: Rows, trial
             row[lane] = limit if moved > limit else -limit if moved < -limit else moved
 
 
-@inline
-def lowest(costs: Floats) -> int:
-    """The lane with the lowest cost, passing over NaN."""
-    best, least = 0, np.inf
-    for lane in range(LANES):
-        if -np.inf < costs[lane] < least:
-            best, least = lane, costs[lane]
-    return best
-
-
 @kernel
-def descend(series: np.ndarray, p: int, q: int, point: Floats) -> tuple[float, bool]:
-    """Move `point` to a local minimum. Returns the cost, and whether it converged."""
-    size, tolerance = p + q, 2 * TOLERANCE / len(series)
-    cells = (size + 1) * (size + 1)
+def descend(series: np.ndarray, p: int, q: int, point: np.ndarray) -> tuple[float, float, bool]:
+    """Move `point` to a minimum. Returns its cost and variance, and whether it converged."""
+    size, tolerance, spacing = p + q, 2 * TOLERANCE / len(series), SPACING
+    cells, centre = (size + 1) * (size + 1), size * (size + 1)
+    turns = centre // LANES + 1
     taylor, form = stack_floats(cells), stack_rows(cells)
-    trials, results = stack_rows(size), stack_rows(2)
+    points, results = stack_rows(size), stack_rows(turns + 1)
     predicted, costs = flat(form + (cells - 1)), flat(results)
-    cost, spacing = np.inf, SPACING
+    cost = variance = np.nan
     for _ in range(MAX_STEPS):
-        cost = _differentiate(series, p, q, point, spacing, taylor)
-        _propose(taylor, point, p, size, form, trials)
+        for turn in range(turns):
+            _stencil(point, spacing, turn, points)
+            evaluate(series, p, q, points, results + turn)
+        cost, variance = costs[centre], costs[centre + LANES]
+        _differentiate(costs, size, spacing, taylor)
+        _propose(taylor, point, p, size, form, points)
         if -predicted[0] / 2 < tolerance:
-            return cost, True
-        evaluate(series, p, q, trials, results)
+            return cost, variance, True
+        evaluate(series, p, q, points, results)
         best = lowest(costs)
-        gain = cost - costs[best]
-        if gain > 0:
-            cost = costs[best]
+        if costs[best] < cost - tolerance:
+            cost, variance = costs[best], costs[best + LANES]
             for i in range(size):
-                point[i] = flat(trials + i)[best]
-        if not gain > tolerance:
-            return cost, -predicted[LANES - 5] / 2 < 1e3 * tolerance
-    return cost, False
+                point[i] = flat(points + i)[best]
+        elif spacing > FINEST_SPACING:  # the valley may be narrower than the stencil
+            spacing /= 8
+        else:  # no step helps: that is a minimum only if the slope promised little
+            return cost, variance, -predicted[CAUTIOUS] / 2 < 1e3 * tolerance
+    return cost, variance, False

@@ -1,56 +1,108 @@
-"""The best of several local maxima, for each series of a batch."""
+"""The highest of the likelihood's local maxima that can be found, for each series of a batch.
 
+One descent from a regression is enough for a model that suits its series. Two signs call for more:
+the regression was far from the maximum, or a model of order (p − 1, q − 1) is nearly as likely.
+"""
+
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
-from motorloop.analysis.arma.lanes import flat, stack_floats, stack_rows
-from motorloop.analysis.arma.likelihood import evaluate, predictor, unpack
+from motorloop.analysis.arma import factors
+from motorloop.analysis.arma.lanes import LANES
+from motorloop.analysis.arma.likelihood import write_coefficients
 from motorloop.analysis.arma.newton import descend
-from motorloop.engine.jit import kernel
+from motorloop.analysis.arma.starts import choose, regress
+
+# Shortfalls in log-likelihood from the best maximum so far
+POOR_START = 6.0  # a regression that is further off may have led past a better maximum
+RIVAL = 25.0  # a smaller model whose regression is closer is refined, and given factors
+PROMISING = 5.0  # a start with factors that is closer is followed up
+
+RETREATS = 0.99, 0.95, 0.8, 0.0  # of θ's partial autocorrelations, from the unit circle
 
 
-class Optima(NamedTuple):
-    """A row for each series."""
+class Optimum(NamedTuple):
+    """A local maximum of the likelihood."""
 
-    points: np.ndarray
-    coefficients: np.ndarray
-    cost: np.ndarray
-    variance: np.ndarray
-    converged: np.ndarray
-
-
-@kernel
-def _search(batch, p, q, starts, points, coefficients, cost, variance, converged):
-    size = p + q
-    point, lanes, results = stack_floats(size), stack_rows(size), stack_rows(2)
-    ar, ma, weights = stack_rows(p * (p + 1) // 2), stack_rows(q * (q + 1) // 2), stack_rows(p)
-    for row in range(len(batch)):
-        cost[row] = np.inf
-        for s in range(starts.shape[1]):
-            for i in range(size):
-                point[i] = starts[row, s, i]
-            c, ok = descend(batch[row], p, q, point)
-            if c < cost[row]:
-                cost[row], converged[row] = c, ok
-                for i in range(size):
-                    points[row, i] = point[i]
-        for i in range(size):
-            lanes[i] = points[row, i]
-        evaluate(batch[row], p, q, lanes, results)
-        variance[row] = flat(results + 1)[0]
-        unpack(lanes, p, q, ar, ma, weights)
-        for i in range(p):
-            coefficients[row, i] = flat(predictor(ar, p) + i)[0]
-        for i in range(q):
-            coefficients[row, p + i] = -flat(predictor(ma, q) + i)[0]
+    point: np.ndarray
+    cost: float
+    variance: float
+    converged: bool
 
 
-def search(batch: np.ndarray, p: int, q: int, starts: np.ndarray | None = None) -> Optima:
-    count = len(batch)
-    if starts is None:
-        starts = np.zeros((count, 2, p + q))
-        starts[:, 1, : min(p, 1)] = 2
-    optima = Optima(*np.zeros((2, count, p + q)), *np.zeros((2, count)), np.zeros(count, bool))
-    _search(batch, p, q, starts, *optima)
-    return optima
+def search(
+    series: np.ndarray, p: int, q: int, starts: list[np.ndarray], cancelled: threading.Event
+) -> Optimum:
+    """Fit one series. The result is no worse than any of the points in `starts`."""
+    state = _Search(series, p, q, cancelled)
+    first, cost = state.regression(p, q)
+    state.follow(first)
+    doubtful = not (state.best.converged and state.shortfall(cost) < POOR_START)
+    for start in starts:
+        state.follow(start)
+    spare_pair = state.try_factors(factors.SINGLE) and state.try_factors(factors.PAIRED)
+    if doubtful or spare_pair:
+        state.try_plain_starts()
+    return state.best
+
+
+def coefficients(point: np.ndarray, p: int, q: int) -> np.ndarray:
+    """A point's `ar` and then its `ma`."""
+    values = np.empty(p + q)
+    write_coefficients(point, p, q, values)
+    return values
+
+
+class _Search:
+    """The best maximum so far, for one series and order."""
+
+    def __init__(self, series: np.ndarray, p: int, q: int, cancelled: threading.Event) -> None:
+        self.series, self.p, self.q, self.cancelled = series, p, q, cancelled
+        self.best = Optimum(np.zeros(p + q), np.inf, np.nan, False)
+
+    def shortfall(self, cost: float) -> float:
+        """How far a cost's log-likelihood is below the best."""
+        return (cost - self.best.cost) * len(self.series) / 2
+
+    def follow(self, point: np.ndarray) -> None:
+        """Descend from `point`, and keep the result if it is the best."""
+        if not self.cancelled.is_set():
+            found = Optimum(point, *descend(self.series, self.p, self.q, point))
+            if -np.inf < found.cost < self.best.cost:
+                self.best = found
+
+    def regression(self, p: int, q: int) -> tuple[np.ndarray, float]:
+        """A first estimate of any order, and its cost."""
+        candidates, point = np.empty((LANES, p + q)), np.empty(p + q)
+        regress(self.series, p, q, candidates)
+        return point, choose(self.series, p, q, candidates, point)
+
+    def try_plain_starts(self) -> None:
+        """Start from white noise, pure AR, pure MA, and the best with its zeros drawn inwards."""
+        p, q = self.p, self.q
+        self.follow(np.zeros(p + q))
+        if p and q:
+            self.follow(np.append(self.regression(p, 0)[0], np.zeros(q)))
+            self.follow(np.append(np.zeros(p), self.regression(0, q)[0]))
+        for retreat in RETREATS if q else ():
+            point = self.best.point
+            self.follow(np.append(point[:p], np.arcsin(retreat * np.sin(point[p:]))))
+
+    def try_factors(self, families: np.ndarray) -> bool:
+        """Start from a smaller model times factors, if it is a rival. Returns whether it was."""
+        degree = families.shape[-1] - 1
+        p, q = self.p - degree, self.q - degree
+        if min(p, q) < 0:
+            return False
+        smaller, cost = self.regression(p, q)
+        if not self.shortfall(cost) < RIVAL:
+            return False
+        descend(self.series, p, q, smaller)
+        model = coefficients(smaller, p, q)
+        for candidates in factors.with_factors(model[:p], model[p:], families):
+            start = np.empty(self.p + self.q)
+            if self.shortfall(choose(self.series, self.p, self.q, candidates, start)) < PROMISING:
+                self.follow(start)
+        return True
