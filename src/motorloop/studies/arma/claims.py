@@ -13,7 +13,8 @@ import xarray as xr
 from motorloop.report import Claim
 from motorloop.studies.arma import fits, paper, power
 from motorloop.studies.arma.people import PEOPLE
-from motorloop.studies.arma.protocol import MODELS, ORDER, RATE
+from motorloop.studies.arma.protocol import MODELS, ORDER
+from motorloop.studies.arma.spectra import decibels, gap, roughness
 
 SHARE, SD_SHARE, MOSTLY, TYPICAL_SDS = 0.1, 0.2, 50, 3
 GOOD_DB, SIMILAR_DB = 3, 6
@@ -75,14 +76,14 @@ def of_spectra(data: xr.Dataset, model: str) -> Claims:
             words, "captures the main components", 100 * abs(arma / system - 1), 100 * SHARE
         )
     else:
-        one = _decibels(*data["single_power"])
-        words, middle = f"Fig. {single}: gap between one run's spectra", _gap(one, 0.5, 1.5)
+        one = decibels(*data["single_power"])
+        words, middle = f"Fig. {single}: gap between one run's spectra", gap(one, 0.5, 1.5)
         yield below(f"{words}, 0.5–1.5 Hz, dB", "a good fit", middle, GOOD_DB)
-        yield above(f"{words} above 1.5 Hz, dB", "growing", _gap(one, low=1.5), middle)
-    ratio, words = _decibels(*data["mean_power"]), f"Fig. {mean}: gap between the mean spectra"
-    yield below(f"{words} up to 2 Hz, dB", "slight", _gap(ratio, high=2), GOOD_DB)
-    yield above(f"{words} above 2 Hz, dB", "significant", _gap(ratio, low=2), GOOD_DB)
-    rough, smooth = (_roughness(data[name]) for name in ("single_power", "mean_power"))
+        yield above(f"{words} above 1.5 Hz, dB", "growing", gap(one, low=1.5), middle)
+    ratio, words = decibels(*data["mean_power"]), f"Fig. {mean}: gap between the mean spectra"
+    yield below(f"{words} up to 2 Hz, dB", "slight", gap(ratio, high=2), GOOD_DB)
+    yield above(f"{words} above 2 Hz, dB", "significant", gap(ratio, low=2), GOOD_DB)
+    rough, smooth = (roughness(data[name]) for name in ("single_power", "mean_power"))
     yield below(f"Fig. {mean}: roughness of the mean spectra, dB", "smoother", smooth, rough)
 
 
@@ -104,9 +105,9 @@ def of_both(orders: xr.Dataset, equivalents: xr.Dataset) -> Claims:
     linear, switched = (fits.best_order(aic) for aic in orders["aic"])
     words = "Sec. VI: the two models' orders of least mean AIC"
     yield same(words, "equal", "equal" if linear == switched else f"{linear} and {switched}")
-    first, second = (_decibels(*spectra) for spectra in equivalents["mean_power"])
+    first, second = (decibels(*spectra) for spectra in equivalents["mean_power"])
     words = "Sec. VI: difference between the two models' spectral misfits, dB"
-    yield below(words, "no obvious difference", _gap(first - second), GOOD_DB)
+    yield below(words, "no obvious difference", gap(first - second), GOOD_DB)
 
 
 def of_cycles(data: xr.Dataset) -> Claims:
@@ -145,15 +146,15 @@ def of_noisy_motion(data: xr.Dataset, cycles: xr.Dataset) -> Claims:
 
 def of_people(data: xr.Dataset) -> Claims:
     shape = data["shape"].sel(quantile=0.5)
-    ratios = {m: _decibels(shape.sel(group=m), shape.sel(group=PEOPLE)) for m in MODELS}
+    ratios = {m: decibels(shape.sel(group=m), shape.sel(group=PEOPLE)) for m in MODELS}
     for model, ratio in ratios.items():
         series, arma = ratio.sel(source="series"), ratio.sel(source="ARMA")
-        words, low = f"gap from the {model} model to the recordings", _gap(arma, high=1.5)
-        yield below(f"Fig. 11: {words}, dB", "similar throughout", _gap(series), SIMILAR_DB)
+        words, low = f"gap from the {model} model to the recordings", gap(arma, high=1.5)
+        yield below(f"Fig. 11: {words}, dB", "similar throughout", gap(series), SIMILAR_DB)
         yield below(f"Fig. 12: {words} up to 1.5 Hz, dB", "reasonably good", low, SIMILAR_DB)
-        yield above(f"Fig. 12: {words} above 1.5 Hz, dB", "growing", _gap(arma, low=1.5), low)
-        yield above(f"Fig. 12: {words}, dB", "more than in Fig. 11", _gap(arma), _gap(series))
-    linear, switched = (_gap(ratio.sel(source="ARMA")) for ratio in ratios.values())
+        yield above(f"Fig. 12: {words} above 1.5 Hz, dB", "growing", gap(arma, low=1.5), low)
+        yield above(f"Fig. 12: {words}, dB", "more than in Fig. 11", gap(arma), gap(series))
+    linear, switched = (gap(ratio.sel(source="ARMA")) for ratio in ratios.values())
     words = "Fig. 12: difference between the two models' gaps, dB"
     yield below(words, "neither fits better", abs(linear - switched), GOOD_DB)
 
@@ -189,19 +190,6 @@ def _of_rows(runs: xr.Dataset, model: str, signal: str) -> Claims:
     distances = abs(paper.SINGLE_RUN[model, signal] - ours.mean(axis=1)) / ours.std(axis=1, ddof=1)
     words = f"{where}: the single run's largest distance from our mean, in our sd"
     yield below(words, "one of the runs", distances.max(), TYPICAL_SDS)
-
-
-def _decibels(power: xr.DataArray, reference: xr.DataArray) -> xr.DataArray:
-    return 10 * xr.ufuncs.log10(power / reference)
-
-
-def _gap(decibels: xr.DataArray, low: float = 0, high: float = RATE / 2) -> float:
-    """The mean size of a ratio of spectra, over a band that includes both its ends."""
-    return abs(decibels.sel(frequency=slice(low - 1e-9, high + 1e-9))).mean().item()
-
-
-def _roughness(spectra: xr.DataArray) -> float:
-    return abs((10 * xr.ufuncs.log10(spectra)).diff("frequency", 2)).mean().item()
 
 
 def _distinct(ranges: np.ndarray) -> np.ndarray:

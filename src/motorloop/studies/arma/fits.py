@@ -14,8 +14,8 @@ from motorloop.studies.arma.protocol import (
     Protocol,
     stack,
     unconverged_allowed,
-    welch,
 )
+from motorloop.studies.arma.spectra import welch
 
 MAX_ORDER = 4, 4
 
@@ -81,11 +81,11 @@ def table(fits: xr.Dataset, model: str) -> pd.DataFrame:
     rows = []
     for signal in paper.SIGNALS:
         runs = fits.sel(model=model, signal=signal).to_dataframe()[list(paper.QUANTITIES)]
-        is_printed = model in paper.TABLE
+        has_sd = model in paper.SD and signal == "position"
         statistics = {
             "average": (paper.AVERAGE.get((model, signal)), runs.mean()),
             "single run": (paper.SINGLE_RUN.get((model, signal)), runs.iloc[0]),
-            "sd": (paper.SD[model] if is_printed and signal == "position" else None, runs.std()),
+            "sd": ((*paper.SD[model], np.nan) if has_sd else None, runs.std()),
         }
         for statistic, (printed, ours) in statistics.items():
             rows += [(signal, statistic, "paper", *printed)] if printed else []

@@ -1,7 +1,9 @@
 """Figs. 10c to 12: recordings beside the two models."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +20,8 @@ from motorloop.studies.arma.protocol import (
     Protocol,
     low_pass,
     stack,
-    welch,
 )
+from motorloop.studies.arma.spectra import decibels, gap, welch
 
 PEOPLE = "recordings"
 _QUANTILES = [0.1, 0.5, 0.9]
@@ -28,11 +30,11 @@ _QUANTILES = [0.1, 0.5, 0.9]
 def snapshots(recordings: Sequence[xr.Dataset]) -> tuple[dict[str, xr.Dataset], dict[str, str]]:
     """By source path: 40 s of each recording that has them, and the cause for each other."""
     usable, failures = {}, {}
-    for run in recordings:
+    for label, run in zip(_labels(recordings), recordings, strict=True):
         try:
-            usable[run.encoding["source"]] = _snapshot(run["cop"].isel(trial=0))
+            usable[label] = _snapshot(run["cop"].isel(trial=0))
         except InputError as error:
-            failures[run.encoding["source"]] = str(error)
+            failures[label] = str(error)
     return usable, failures
 
 
@@ -45,10 +47,20 @@ def compare(protocol: Protocol, snapshots: dict[str, xr.Dataset], sway: xr.Datas
     fit = protocol.fit(people["angle"].values)
     columns = {"a1": fit.ar[:, 0], "a2": fit.ar[:, 1], "c1": fit.ma[:, 0], "c2": fit.ma[:, 1]}
     columns |= {"fit_pct": fit.fit_percent, "converged": fit.converged}
-    return people.assign(stack(spreads, "group")).assign(
-        **{name: ("file", values) for name, values in columns.items()},
-        file_power=groups[PEOPLE]["power"].rename(trial="file"),
-    )
+    people = people.assign({name: ("file", values) for name, values in columns.items()})
+    people = people.assign(file_power=groups[PEOPLE]["power"].rename(trial="file"))
+    return people.assign(stack(spreads, "group"))
+
+
+def gap_table(data: xr.Dataset) -> pd.DataFrame:
+    """How far each model's median spectrum lies from the recordings', in decibels."""
+    rows, scalings = [], {"as measured": "power", "unit variance": "shape"}
+    for scaling, source, model in product(scalings, data["source"].values, MODELS):
+        median = data[scalings[scaling]].sel(source=source, quantile=0.5)
+        ratio = decibels(median.sel(group=model), median.sel(group=PEOPLE))
+        rows.append((scaling, source, model, gap(ratio), gap(ratio, high=1.5), gap(ratio, low=1.5)))
+    bands = ["all", "up to 1.5 Hz", "above 1.5 Hz"]
+    return pd.DataFrame(rows, columns=["scaling", "spectrum", "model", *bands])
 
 
 def per_file(data: xr.Dataset) -> pd.DataFrame:
@@ -94,6 +106,17 @@ def _spectra(protocol: Protocol, angles: np.ndarray) -> xr.Dataset:
     pair = {"series": measured, "ARMA": modelled}
     spectra = stack({name: xr.Dataset({"power": power}) for name, power in pair.items()}, "source")
     return spectra.assign(shape=spectra["power"] / xr.DataArray(angles.var(axis=1), dims="trial"))
+
+
+def _labels(recordings: Sequence[xr.Dataset]) -> list[str]:
+    """Each source path, with the trial's number where one file gives several."""
+    totals, seen = Counter(run.encoding["source"] for run in recordings), Counter[str]()
+    labels = []
+    for run in recordings:
+        seen[source := run.encoding["source"]] += 1
+        part = run["part"].item() if "part" in run.coords else seen[source]
+        labels.append(f"{source} (trial {part})" if totals[source] > 1 else source)
+    return labels
 
 
 def _names(sources: list[str]) -> list[str]:

@@ -26,7 +26,6 @@ WIDE = {"switched, twice the threshold": SWITCHED.replace({"controller.threshold
 TRIALS, ORDER = 100, (2, 2)
 SETTLING, SECONDS = 120, 40
 STEP_RATE, CUTOFF, RATE = 1000, 4.0, 10  # Hz
-SEGMENT = 100  # samples in each of Welch's segments
 
 
 @dataclass(frozen=True)
@@ -62,15 +61,6 @@ def low_pass(values: np.ndarray, rate: float) -> np.ndarray:
 
     first = values[..., :1]
     return first + lfilter(*butter(2, CUTOFF, fs=rate), values - first)
-
-
-def welch(series: np.ndarray) -> xr.DataArray:
-    """The spectrum of each row of 10 Hz samples, without the bins at 0 and 5 Hz."""
-    from scipy import signal
-
-    frequencies, power = signal.welch(series, RATE, nperseg=SEGMENT)
-    coordinates = {"frequency": ("frequency", frequencies[1:-1], {"units": "Hz"})}
-    return xr.DataArray(power[:, 1:-1], coordinates, ("trial", "frequency"))
 
 
 def stack(datasets: dict[str, xr.Dataset], name: str = "model") -> xr.Dataset:

@@ -45,9 +45,10 @@ def _summary(data: dict[str, xr.Dataset], verdicts: list[Claim], seed: int) -> S
 
 def _fits(data: xr.Dataset, orders: xr.Dataset) -> Section:
     method = (
-        f"Each model runs {TRIALS} times. Each run is fitted with y(n) = a1 y(n−1) + a2 y(n−2) + "
-        "e(n) + c1 e(n−1) + c2 e(n−2), by exact likelihood. The fit is 100 (1 − sd of e / sd of y) "
-        f"per cent. Our single run is the first. {_unconverged(data)}"
+        f"Each model runs {TRIALS} times, on the same noise. Each run is fitted with "
+        "y(n) = a1 y(n−1) + a2 y(n−2) + e(n) + c1 e(n−1) + c2 e(n−2), by exact likelihood. The fit "
+        "is 100 (1 − sd of e / sd of y) per cent. "
+        f"Our single run is the first. {_unconverged(data)}"
     )
     tables = [
         Table(f"arma-table-{model}", f"{name}: the {model} model.", fits.table(data, model))
@@ -131,12 +132,17 @@ def _people(data: xr.Dataset) -> Section:
         f"pressure at the {power.LEVEL:.0%} level, where chance would reject "
         f"{power.LEVEL * count:.1f}."
     )
+    gaps = (
+        "The gap in dB between each model's median spectrum and the recordings'. Where the two "
+        "scalings disagree, a verdict on Figs. 11 and 12 rests on our choice of unit variance."
+    )
     phases = "Fig. 10c. Phase plots of the first recordings, at 10 Hz."
     each = f"Each recording's ARMA{ORDER} model, and its p-value in the linearity test."
     items: list[str | Figure | Table] = [
         method,
         Figure("arma-people-phases", phases, data, plots.people_phases),
         Figure("arma-people-spectra", spectra, data, plots.people_spectra),
+        Table("arma-people-gaps", gaps, people.gap_table(data)),
         linearity,
         Table("arma-recordings", each, people.per_file(data), is_folded=True),
     ]
