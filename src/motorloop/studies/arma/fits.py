@@ -78,7 +78,7 @@ def leading_eigenvalue(matrix: ArrayLike) -> complex:
 
 def table(fits: xr.Dataset, model: str) -> pd.DataFrame:
     """Table I or II, with the paper's row above each of ours."""
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for signal in paper.SIGNALS:
         runs = fits.sel(model=model, signal=signal).to_dataframe()[list(paper.QUANTITIES)]
         has_sd = model in paper.SD and signal == "position"
