@@ -18,6 +18,7 @@ from motorloop.analysis.sway.series import (
 )
 
 SEGMENT_S = 10.0
+LONGEST_PADDING_S = 600.0  # finer steps in frequency would only cost memory
 BAND_HZ = (0.15, 5.0)
 SPLITS_HZ = (0.5, 2.0)
 LOW_SLOPE_HZ = (0.1, 0.5)
@@ -76,7 +77,7 @@ def planar_spectrum(ap: np.ndarray, ml: np.ndarray, rate: float) -> PlanarSpectr
 def band(x: np.ndarray, rate: float) -> Band:
     frequency, density = _smooth_spectrum(x, rate)
     inside = _between(frequency, *BAND_HZ)
-    frequency, power = frequency[inside], density[inside] * rate / len(x)
+    frequency, power = frequency[inside], density[inside] * frequency[1]
     parts = np.searchsorted(SPLITS_HZ, frequency * (1 - SLACK))
     low, middle, high = np.bincount(parts, power, minlength=3)
     if not (total := power.sum()) > 0:
@@ -98,15 +99,15 @@ def band(x: np.ndarray, rate: float) -> Band:
 
 
 def _smooth_spectrum(x: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
-    """Welch's density from detrended segments of `SEGMENT_S`, in steps of 1 / duration.
+    """Welch's density from detrended segments of `SEGMENT_S`, padded to the trial's length.
 
-    Padding each segment to the trial's length would cost that length squared. The transform of
-    their mean autocorrelation is the same, and is needed only once.
+    Transforming each padded segment would cost that length squared. The transform of their mean
+    autocorrelation is the same, and is needed only once.
     """
-    size = samples_in(SEGMENT_S, rate)
+    size, padded = samples_in(SEGMENT_S, rate), min(len(x), samples_in(LONGEST_PADDING_S, rate))
     products = lagged_products(detrended(_segments(x, size)) * _hann(size), size).mean(axis=0)
-    squares = 2 * np.fft.rfft(products, len(x)).real - products[0]
-    return _one_sided(np.maximum(squares, 0), len(x), rate)
+    squares = 2 * np.fft.rfft(products, padded).real - products[0]
+    return _one_sided(np.maximum(squares, 0), padded, rate)
 
 
 def _segments(x: np.ndarray, size: int) -> np.ndarray:

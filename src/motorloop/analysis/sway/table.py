@@ -79,6 +79,7 @@ SETTINGS = MappingProxyType(
     {
         "ellipse_coverage": area.COVERAGE,
         "band_segment_s": frequency.SEGMENT_S,
+        "band_longest_padding_s": frequency.LONGEST_PADDING_S,
         "band_hz": frequency.BAND_HZ,
         "band_splits_hz": frequency.SPLITS_HZ,
         "slope_low_hz": frequency.LOW_SLOPE_HZ,
