@@ -35,9 +35,14 @@ def serve_statsforecast():
     """Answer each line of series with a line of coefficients."""
     from statsforecast.models import ARIMA
 
+    def fit(series):
+        try:
+            return list(ARIMA((2, 0, 2), include_mean=False).fit(series).model_["coef"].values())
+        except ValueError:  # it fails on some series with roots near the circle
+            return None
+
     for line in sys.stdin:
-        fits = (ARIMA((2, 0, 2), include_mean=False).fit(y) for y in np.array(json.loads(line)))
-        print(json.dumps([list(fit.model_["coef"].values()) for fit in fits]), flush=True)
+        print(json.dumps(list(map(fit, np.array(json.loads(line))))), flush=True)
 
 
 def start_statsforecast():
@@ -51,7 +56,9 @@ def start_statsforecast():
 
 
 def log_likelihood(series, coefficients):
-    """The exact likelihood at the best variance, less a constant."""
+    """The exact likelihood at the best variance, less a constant. A failed fit has none."""
+    if coefficients is None:
+        return -np.inf
     ar, ma = np.split(np.array(coefficients), 2)
     if np.abs(np.roots([1, *-ar])).max() >= 1:
         return -np.inf
@@ -104,7 +111,7 @@ def main():
     header = ["series", "ours, per call", "ours, batched", "statsmodels", "statsforecast"]
     show("Milliseconds a fit, and the ratio to ours per call", header, times)
     header = ["series", "statsmodels", "least lead", "statsforecast", "least lead"]
-    show("Our log-likelihood: higher / equal / lower", header, likelihoods)
+    show("Our log-likelihood: higher (or the peer failed) / equal / lower", header, likelihoods)
 
 
 if __name__ == "__main__":

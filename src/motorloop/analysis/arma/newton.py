@@ -9,7 +9,8 @@ from motorloop.engine.jit import kernel
 
 MAX_STEPS = 300
 TOLERANCE = 1e-6  # in log-likelihood
-SPACING, FINEST_SPACING = 2e-4, 1e-5  # of the finite differences
+SLACK = 1e-3  # the same, for the gain still predicted where no step helps
+SPACINGS = 2e-4, 2.5e-5, 3e-6  # of the finite differences
 AR_LIMIT = 11.0  # of a coordinate: a partial autocorrelation within 6e-10 of 1
 
 # A trial step is −stretch (H + damping)⁻¹ g.
@@ -71,14 +72,16 @@ def _propose(
 @kernel
 def descend(series: np.ndarray, p: int, q: int, point: np.ndarray) -> tuple[float, float, bool]:
     """Move `point` to a minimum. Returns its cost and variance, and whether it converged."""
-    size, tolerance, spacing = p + q, 2 * TOLERANCE / len(series), SPACING
+    size, tolerance, slack = p + q, 2 * TOLERANCE / len(series), 2 * SLACK / len(series)
     cells, centre = (size + 1) * (size + 1), size * (size + 1)
     turns = centre // LANES + 1
     taylor, form = stack_floats(cells), stack_rows(cells)
     points, results = stack_rows(size), stack_rows(turns + 1)
     predicted, costs = flat(form + (cells - 1)), flat(results)
     cost = variance = np.nan
+    stalls, recent_stalls, level = 0, 0, False
     for _ in range(MAX_STEPS):
+        spacing = SPACINGS[stalls % len(SPACINGS)]
         for turn in range(turns):
             _stencil(point, spacing, turn, points)
             evaluate(series, p, q, points, results + turn)
@@ -93,8 +96,11 @@ def descend(series: np.ndarray, p: int, q: int, point: np.ndarray) -> tuple[floa
             cost, variance = costs[best], costs[best + LANES]
             for i in range(size):
                 point[i] = flat(points + i)[best]
-        elif spacing > FINEST_SPACING:  # the valley may be narrower than the stencil
-            spacing /= 8
-        else:  # no step helps: that is a minimum only if the slope promised little
-            return cost, variance, -predicted[CAUTIOUS] / 2 < 1e3 * tolerance
+            recent_stalls, level = 0, False
+            continue
+        # The valley may be narrower than the stencil, or the stencil lost in rounding: try another.
+        stalls, recent_stalls = stalls + 1, recent_stalls + 1
+        level = level or -predicted[CAUTIOUS] / 2 < slack
+        if recent_stalls == len(SPACINGS):
+            return cost, variance, level
     return cost, variance, False

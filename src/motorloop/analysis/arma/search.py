@@ -1,7 +1,8 @@
 """The highest of the likelihood's local maxima that can be found, for each series of a batch.
 
 One descent from a regression is enough for a model that suits its series. Two signs call for more:
-the regression was far from the maximum, or a model of order (p − 1, q − 1) is nearly as likely.
+the regression was far from a maximum that itself fits poorly, or a model of order (p − 1, q − 1) is
+nearly as likely.
 """
 
 import threading
@@ -13,7 +14,7 @@ from motorloop.analysis.arma import factors
 from motorloop.analysis.arma.lanes import LANES
 from motorloop.analysis.arma.likelihood import write_coefficients
 from motorloop.analysis.arma.newton import descend
-from motorloop.analysis.arma.starts import choose, regress
+from motorloop.analysis.arma.starts import LONG_ORDER, choose, regress
 
 # Shortfalls in log-likelihood from the best maximum so far
 POOR_START = 6.0  # a regression that is further off may have led past a better maximum
@@ -39,11 +40,11 @@ def search(
     state = _Search(series, p, q, cancelled)
     first, cost = state.regression(p, q)
     state.follow(first)
-    doubtful = not (state.best.converged and state.shortfall(cost) < POOR_START)
+    trusted = state.best.converged and (state.shortfall(cost) < POOR_START or state.beats_long_ar())
     for start in starts:
         state.follow(start)
     spare_pair = state.try_factors(factors.SINGLE) and state.try_factors(factors.PAIRED)
-    if doubtful or spare_pair:
+    if spare_pair or not trusted:
         state.try_plain_starts()
     return state.best
 
@@ -78,6 +79,11 @@ class _Search:
         candidates, point = np.empty((LANES, p + q)), np.empty(p + q)
         regress(self.series, p, q, candidates)
         return point, choose(self.series, p, q, candidates, point)
+
+    def beats_long_ar(self) -> bool:
+        """Whether the best is likelier than a long autoregression, which can take any shape."""
+        order = self.p + self.q + LONG_ORDER
+        return order < len(self.series) and self.shortfall(self.regression(order, 0)[1]) > 0
 
     def try_plain_starts(self) -> None:
         """Start from white noise, pure AR, pure MA, and the best with its zeros drawn inwards."""
