@@ -1,0 +1,74 @@
+"""From rows with holes and uneven times to an even series. Only short gaps are bridged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motorloop.errors import InputError
+from motorloop.recordings.sampling import Clock
+
+MAX_GAP = 0.1  # s; sway has little power above 2 Hz, so a straight line this short does no harm
+MAX_BRIDGED = 0.1  # of all samples
+MIN_DURATION = 1.0  # s
+JITTER = 3  # steps; an irregular clock strays this far without having lost anything
+
+
+@dataclass(frozen=True)
+class Series:
+    """Evenly sampled positions, one array for each axis, and what it took to make them so."""
+
+    axes: list[np.ndarray]
+    bridged: int
+    longest_gap: float
+    duplicates: int
+
+
+def make_even(
+    axes: list[np.ndarray], usable: np.ndarray, unloaded: np.ndarray, clock: Clock
+) -> Series:
+    """Drop unusable ends, average rows of the same time, and interpolate onto an even grid."""
+    rows = np.flatnonzero(usable)
+    ticks = clock.ticks[rows]
+    starts = np.flatnonzero(np.diff(ticks, prepend=-np.inf))
+    axes = [values[rows] for values in axes]
+    if duplicates := len(rows) - len(starts):
+        counts = np.diff(starts, append=len(rows))
+        axes = [np.add.reduceat(values, starts) / counts for values in axes]
+
+    ticks = ticks[starts]
+    steps = np.diff(ticks)
+    after, before = rows[starts[1:]], rows[starts[1:] - 1]
+    is_gap = (after - before > 1) | (steps > (1 if clock.is_regular else JITTER))
+    missing = np.where(is_gap, np.rint(steps - 1).clip(0), 0)
+    longest = missing.max(initial=0) / clock.rate
+    if longest > MAX_GAP * 1.001:
+        gap = missing.argmax()
+        is_unloaded = unloaded[before[gap] : after[gap]].any()
+        raise _long_gap((ticks[gap] + 1) / clock.rate, longest, is_unloaded)
+
+    count = int(ticks[-1] - ticks[0] + 1e-6) + 1
+    _check_enough(count, int(missing.sum()), clock.rate)
+    if not clock.is_regular or count > len(ticks):
+        axes = [np.interp(ticks[0] + np.arange(count), ticks, values) for values in axes]
+    return Series(axes, int(missing.sum()), float(longest), duplicates)
+
+
+def _long_gap(start: float, length: float, is_unloaded: bool) -> InputError:
+    cause = "the plate is unloaded (a step off, a jump or lost samples)" if is_unloaded else ""
+    return InputError(
+        f"has a gap of {length:.3g} s, {start:.2f} s in, where {cause or 'samples are missing'}. "
+        f"Gaps over {MAX_GAP} s are never filled: keep one unbroken stretch of standing."
+    )
+
+
+def _check_enough(count: int, bridged: int, rate: float) -> None:
+    if count < MIN_DURATION * rate:
+        raise InputError(
+            f"is too short for sway: {count} usable sample(s), or {count / rate:.3g} s. "
+            f"Record at least {MIN_DURATION:g} s."
+        )
+    if bridged > MAX_BRIDGED * count:
+        raise InputError(
+            f"lacks {bridged} of its {count} samples. Gaps in over {MAX_BRIDGED:.0%} of a trial "
+            "are never filled: check the recording."
+        )

@@ -1,0 +1,81 @@
+"""The vertical force: which axis it is, when someone stood on the plates, and whether quietly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motorloop.errors import InputError
+from motorloop.recordings.formats import NETFORCE
+from motorloop.recordings.table import Table
+from motorloop.recordings.units import NEWTONS
+
+MIN_WEIGHT = 50  # N; an infant who can stand weighs more
+# As fractions of body weight. Quiet stance varies by under 0.02.
+UNLOADED, IDLE_PLATE, MAX_VARIATION = 0.5, 0.03, 0.12
+
+
+@dataclass(frozen=True)
+class Load:
+    """The vertical axis, each plate's share of the force, and the samples with nobody on."""
+
+    axis: str
+    shares: dict[str, np.ndarray]
+    unloaded: np.ndarray
+    total: np.ndarray
+
+
+def find_load(table: Table) -> Load | None:
+    """The load, if the table has a vertical force. It must be that of a person standing."""
+    if (axis := _vertical_axis(table)) is None:
+        return None
+    columns = [column for column in table.values if column.key == f"f{axis}"]
+    # Plates report either the action or the reaction.
+    forces = {c.plate: table.values[c] * np.sign(np.nansum(table.values[c])) for c in columns}
+    total = forces[""] if "" in forces else np.sum(list(forces.values()), axis=0)
+    weight = _body_weight(total[np.isfinite(total)])
+    if weight <= 0 or weight * NEWTONS.get(columns[0].unit or "", np.inf) < MIN_WEIGHT:
+        raise InputError(
+            f"the plate is unloaded: {columns[0].label!r} is about {weight:.2g} "
+            f"{columns[0].unit or 'throughout'}. Check that someone stood on it after zeroing."
+        )
+    _check_steady(total / weight)
+    shares = {
+        plate: np.where(force < IDLE_PLATE * weight, 0, force) for plate, force in forces.items()
+    }
+    return Load(axis, shares, total < UNLOADED * weight, total)
+
+
+def _vertical_axis(table: Table) -> str | None:
+    sizes: dict[str, float] = {}
+    for column, values in table.values.items():
+        if column.key.startswith("f") and column is not table.clock:
+            sizes[column.key[1]] = sizes.get(column.key[1], 0) + np.nansum(np.abs(values))
+    if len(sizes) < 3:
+        has_copy = any(column.key == "copy" for column in table.values)
+        return "z" if "z" in sizes else "y" if "y" in sizes and not has_copy else None
+    axis = max("zyx", key=sizes.__getitem__)
+    if table.format is NETFORCE and sizes["z"] < 3 * max(sizes["x"], sizes["y"]):
+        raise InputError(
+            "has no header, and its third column is not a person's weight as in AMTI NetForce's "
+            "Fx Fy Fz Mx My Mz. Number the columns with --column NAME=LABEL, as in copx=2."
+        )
+    return axis
+
+
+def _body_weight(force: np.ndarray) -> float:
+    """The usual force while loaded, however long the plate stood empty."""
+    if not force.size:
+        raise InputError("the vertical force has no values. Check the export.")
+    force = force[:: 1 + len(force) // 1000]
+    loaded = force[force >= 0.3 * np.quantile(force, 0.98)]
+    return float(np.median(loaded)) if loaded.size else 0.0
+
+
+def _check_steady(weights: np.ndarray) -> None:
+    loaded = weights[weights >= UNLOADED]
+    if loaded.std() > MAX_VARIATION:
+        raise InputError(
+            f"is not quiet stance: the vertical force runs from {max(np.nanmin(weights), 0):.0%} "
+            f"to {loaded.max():.0%} of its usual value, as in a jump, a run or steps. Keep only "
+            "the standing part."
+        )

@@ -1,0 +1,62 @@
+"""What the user says about files that do not say it themselves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+
+from motorloop.errors import InputError, unknown
+from motorloop.recordings.labels import KEYS, bare
+from motorloop.recordings.units import METRES, unit_symbol
+
+MIN_RATE, MAX_RATE = 2, 20_000  # Hz; wide, yet seconds taken for milliseconds fall outside
+MAX_DEPTH = 0.3  # m
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `read_trials`, checked and in their standard spelling."""
+
+    ap: str | None = None
+    unit: str | None = None
+    rate: float | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    depth: float | None = None
+
+
+def check_options(
+    *,
+    ap: str | None = None,
+    unit: str | None = None,
+    rate: float | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    depth: float | None = None,
+) -> Options:
+    """Raise an `InputError` for any option of `read_trials` that no file could make right."""
+    if ap is not None and (ap := str(ap).strip().lower()) not in ("x", "y", "z"):
+        raise unknown("front-back axis (--ap)", ap, "xyz")
+    if unit is not None and unit_symbol(str(unit)) not in METRES:
+        raise unknown("unit (--unit)", unit, METRES)
+    if rate is not None and not (isinstance(rate, Real) and MIN_RATE <= rate <= MAX_RATE):
+        raise InputError(f"--rate is {rate!r}. Give a number from {MIN_RATE} to {MAX_RATE}, in Hz.")
+    if depth is not None and not (isinstance(depth, Real) and 0 <= depth <= MAX_DEPTH):
+        raise InputError(
+            f"--depth is {depth!r}. Give the sensor's depth below the surface in metres, from 0 "
+            f"to {MAX_DEPTH}, without the minus sign of a calibration sheet."
+        )
+    return Options(ap, unit and unit_symbol(unit), rate, _checked_columns(columns or {}), depth)
+
+
+def _checked_columns(columns: Mapping[str, str | int]) -> dict[str, str]:
+    if not isinstance(columns, Mapping):
+        raise InputError(f"columns is {columns!r}. Give a dict such as {{'copx': 'Ax'}}.")
+    checked: dict[str, str] = {}
+    for name, given in columns.items():
+        key, label = bare(str(name)), str(given).strip()
+        if key not in KEYS:
+            raise unknown("name in --column NAME=LABEL", name, KEYS)
+        if not label:
+            raise InputError(f"--column {name}= lacks a label. Give --column {name}=LABEL.")
+        if key in checked or label in checked.values():
+            raise InputError(f"--column {name}={label} repeats a name or a label. Give each once.")
+        checked[key] = label
+    return checked

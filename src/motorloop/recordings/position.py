@@ -1,0 +1,163 @@
+"""The centre of pressure in metres: from its own columns or from moments, over all plates."""
+
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from motorloop.errors import InputError
+from motorloop.recordings.formats import C3D
+from motorloop.recordings.labels import Column, listed
+from motorloop.recordings.load import Load
+from motorloop.recordings.options import Options
+from motorloop.recordings.table import Table
+from motorloop.recordings.units import METRES, NEWTON_METRES, NEWTONS
+
+MIN_STANCE_WIDTH = 0.05  # m between the centres of pressure of two feet
+
+_LEVEL_AXES = {"x": ("y", "z"), "y": ("z", "x"), "z": ("x", "y")}  # in right-handed order
+
+Axes = dict[str, np.ndarray]
+
+
+@dataclass
+class Position:
+    """Works out a table's positions by axis, and keeps notes on what it had to assume."""
+
+    table: Table
+    load: Load | None
+    options: Options
+    notes: list[str] = field(default_factory=list)
+
+    def axes(self) -> Axes:
+        """The net position along each of x, y, z, ap and ml that the table has."""
+        for source in (self._from_columns, self._from_moments):
+            if net := source(""):
+                return net
+            names = dict.fromkeys(column.plate for column in self.table.values if column.plate)
+            if plates := {name: axes for name in names if (axes := source(name))}:
+                return self._combined(plates, is_local=source == self._from_moments)
+        if centre := self._from_columns("", "com"):
+            self.notes.append("This is the centre of mass, not the centre of pressure.")
+            return centre
+        found = f", only {listed([*self.table.values])}" if self.table.values else ""
+        raise InputError(
+            f"has no centre of pressure, nor the vertical force and moments that give it{found}. "
+            "Export those too, or name them with --column NAME=LABEL, as in copx=LABEL."
+        )
+
+    def _columns(self, plate: str, quantity: str) -> dict[str, Column]:
+        own = (c for c in self.table.values if c.plate == plate and c is not self.table.clock)
+        return {c.key.removeprefix(quantity): c for c in own if c.key.startswith(quantity)}
+
+    def _from_columns(self, plate: str, quantity: str = "cop") -> Axes:
+        columns = self._columns(plate, quantity)
+        if columns and self.options.depth:
+            self.notes.append("--depth was not used: the file gives the position itself.")
+        return {axis: self.table.values[c] * self._metres(c) for axis, c in columns.items()}
+
+    def _from_moments(self, plate: str) -> Axes:
+        """With z pointing down, x = (−My − depth·Fx) / Fz and y = (Mx − depth·Fy) / Fz."""
+        forces, moments = self._columns(plate, "f"), self._columns(plate, "m")
+        if self.load is None or self.load.axis not in forces:
+            return {}
+        first, second = _LEVEL_AXES[self.load.axis]
+        vertical, values = forces[self.load.axis], self.table.values
+        return {
+            axis: sign * values[moment] / values[vertical] * self._lever(moment, vertical)
+            - self._shear_offset(forces.get(axis), vertical)
+            for axis, about, sign in ((first, second, -1), (second, first, 1))
+            if (moment := moments.get(about))
+        }
+
+    def _shear_offset(self, shear: Column | None, vertical: Column) -> np.ndarray | float:
+        if self.options.depth is None:
+            self.notes.append("Computed from moments about the surface, as --depth was not given.")
+        if not self.options.depth:
+            return 0.0
+        if shear is None or vertical.key != "fz":
+            raise InputError("--depth needs Fx, Fy and a vertical Fz. Export them, or omit it.")
+        return self.options.depth * self.table.values[shear] / self.table.values[vertical]
+
+    def _lever(self, moment: Column, force: Column) -> float:
+        """The metres in one unit of moment over one unit of force."""
+        if moment.unit is None:
+            return self._metres(moment)
+        if moment.unit not in NEWTON_METRES or force.unit not in NEWTONS:
+            raise InputError(
+                f"{moment.label!r} is in {moment.unit!r} and {force.label!r} in "
+                f"{force.unit or 'no unit'!r}. Export and label them in Nm and N."
+            )
+        return NEWTON_METRES[moment.unit] / NEWTONS[force.unit]
+
+    def _metres(self, column: Column) -> float:
+        given, format = self.options.unit, self.table.format
+        unit = column.unit or given or format.length
+        if unit is None:
+            what = ", of moment over force" if column.key.startswith("m") else ""
+            raise InputError(f"{column.label!r} has no unit. Give --unit m, cm, mm or in{what}.")
+        if unit not in METRES:
+            raise InputError(f"{column.label!r} is in {unit!r}. Export it in m, cm, mm or in.")
+        if given and given != unit and format is not C3D:
+            self.notes.append(f"--unit {given} was not used: the file says {unit}.")
+        if not (column.unit or given):
+            self.notes.append(f"Lengths are in {unit}, as is standard for {format.name}.")
+        return METRES[unit]
+
+    def _combined(self, plates: dict[str, Axes], is_local: bool) -> Axes:
+        """The plates' positions, weighted by their vertical forces."""
+        shares = self.load.shares if self.load else {}
+        if len(plates) > 1 and not all(name in shares for name in plates):
+            raise _several(len(plates), "lacks the vertical force of each")
+        used = {name: axes for name, axes in plates.items() if np.any(shares.get(name, 1) > 0)}
+        if len(used) == 1:
+            return next(iter(used.values()))
+        if is_local or self.table.format.own_origins or _overlap(used):
+            raise _several(len(used), "measures each from its own origin")
+        self.notes.append(f"{len(used)} plates were combined, taken to share one origin.")
+        total = sum(shares[name] for name in used)
+        return {
+            axis: sum(np.where(shares[n] == 0, 0, shares[n] * used[n][axis]) for n in used) / total
+            for axis in ("x", "y", "z", "ap", "ml")
+            if all(axis in axes for axes in used.values())
+        }
+
+
+def _overlap(plates: dict[str, Axes]) -> bool:
+    """Whether two feet seem to be in one place, which shows that the origins differ."""
+    for one, other in combinations(plates.values(), 2):
+        distance = np.sqrt(sum((one[axis] - other[axis]) ** 2 for axis in one if axis in other))
+        if np.mean(distance < MIN_STANCE_WIDTH) > 0.5:
+            return True
+    return False
+
+
+def _several(count: int, fault: str) -> InputError:
+    return InputError(
+        f"has {count} plates but {fault}, so they cannot be combined. Export their net centre of "
+        "pressure, or choose one plate's columns with --column NAME=LABEL."
+    )
+
+
+def orient(axes: Axes, vertical: str | None, ap: str | None) -> list[np.ndarray]:
+    """The front-back position, then the sideways one if it is clear which that is."""
+    if "ap" in axes:
+        return [axes[name] for name in ("ap", "ml") if name in axes]
+    if ap is None:
+        raise InputError("does not say which axis is front-back. Give --ap x, y or z.")
+    level = [axis for axis in axes if axis != (vertical or _flattest(axes))]
+    if ap not in level:
+        fault = "is vertical" if ap in axes or ap == vertical else "is missing"
+        choices = " or ".join(level) or "no other axis"
+        raise InputError(f"its {ap} axis {fault}; it has positions along {choices}. Check --ap.")
+    others = ["ml"] if "ml" in level else [axis for axis in level if axis != ap]
+    return [axes[ap], axes[others[0]]] if len(others) == 1 else [axes[ap]]
+
+
+def _flattest(axes: Axes) -> str | None:
+    """Of three axes, the one that moves far less than the others, as height does in stance."""
+    if not {"x", "y", "z"} <= {*axes}:
+        return None
+    spreads = {axis: np.ma.masked_invalid(axes[axis]).std() for axis in "xyz"}
+    least, middle, _ = sorted(spreads, key=spreads.__getitem__)
+    return least if 3 * spreads[least] < spreads[middle] else None

@@ -1,0 +1,157 @@
+"""The public readers: from paths to Datasets, with the cause of each failure."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from motorloop.errors import InputError
+from motorloop.recordings.c3d import read_c3d
+from motorloop.recordings.folders import PathLike, find_files, main_file
+from motorloop.recordings.options import Options, check_options
+from motorloop.recordings.physionet import read_wfdb
+from motorloop.recordings.table import Table
+from motorloop.recordings.text import read_text
+from motorloop.recordings.trial import to_dataset
+from motorloop.recordings.workbook import read_workbook
+
+_BINARY: dict[str, Callable[[Path, Options], Sequence[Table | InputError]]] = {
+    ".c3d": read_c3d,
+    ".hea": read_wfdb,
+    ".xlsx": read_workbook,
+    ".xlsm": read_workbook,
+}
+
+
+def read_trials(
+    path: PathLike,
+    *,
+    ap: str | None = None,
+    unit: str | None = None,
+    rate: float | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    depth: float | None = None,
+) -> list[xr.Dataset]:
+    """Read every standing trial in a text table, workbook, C3D file or WFDB record.
+
+    Parameters
+    ----------
+    ap
+        The file's front-back (anteroposterior) axis: "x", "y" or "z".
+    unit
+        "m", "cm", "mm" or "in", for a file that states no unit of length.
+    rate
+        Samples a second, for a file that has no times. It must agree with any that it has.
+    columns
+        From our names to the file's labels or column numbers, as in ``{"copx": "Sway"}``. The
+        names are time, frame, copx, copy, copz, copap, copml, the same five with com for a
+        centre of mass, fx, fy, fz, mx, my and mz.
+    depth
+        Metres from the surface down to the sensor, for a position computed from moments.
+
+    Returns
+    -------
+    list of xarray.Dataset
+        One for each good trial: ``cop`` and, if the file has it, ``cop_ml`` in metres over
+        (trial, time), neither centred nor filtered, and quality variables over (trial).
+        A bad trial among good ones gives a warning; with no good one, an `InputError`.
+    """
+    trials, failures = read_file(path, ap=ap, unit=unit, rate=rate, columns=columns, depth=depth)
+    if not trials:
+        raise _first_failure(path, failures)
+    for label, cause in failures.items():
+        warnings.warn(f"{label}: {cause}", stacklevel=2)
+    return trials
+
+
+def read(path: PathLike, **options: Any) -> xr.Dataset:
+    """Read a file that holds one trial. The options are those of `read_trials`."""
+    trials, failures = read_file(path, **options)
+    if not trials:
+        raise _first_failure(path, failures)
+    if (count := len(trials) + len(failures)) > 1:
+        raise InputError(f"{path}: holds {count} trials. Read them with read_trials.")
+    return trials[0]
+
+
+def read_all(
+    paths: PathLike | Iterable[PathLike], **options: Any
+) -> tuple[list[xr.Dataset], dict[str, str]]:
+    """Read files and folders as `read_file` does, carrying on past those that fail.
+
+    Bad options and paths that lead to no file raise an `InputError` before anything is read.
+    """
+    check_options(**options)
+    results = [read_file(file, **options) for file in find_files(paths)]
+    return (
+        [trial for trials, _ in results for trial in trials],
+        {label: cause for _, failures in results for label, cause in failures.items()},
+    )
+
+
+def read_file(path: PathLike, **options: Any) -> tuple[list[xr.Dataset], dict[str, str]]:
+    """The good trials of a file, and the cause of each failure. Only bad options raise.
+
+    A failure's label is the path, followed by " (trial 2)" for one trial among several.
+    """
+    checked, file = check_options(**options), main_file(Path(path))
+    # Unloaded plates divide by zero, and damaged files overflow. What is not finite is a gap.
+    with np.errstate(all="ignore"):
+        outcomes = [
+            _attempt(table, checked, file, part)
+            for part, table in enumerate(_tables(file, checked), 1)
+        ]
+    trials = [outcome for outcome in outcomes if isinstance(outcome, xr.Dataset)]
+    causes = {part: cause for part, cause in enumerate(outcomes, 1) if isinstance(cause, str)}
+    if not trials and len(set(causes.values())) == 1:
+        return [], {str(path): causes[1]}
+    return trials, {f"{path} (trial {part})": cause for part, cause in causes.items()}
+
+
+def _tables(path: Path, options: Options) -> list[Table | InputError]:
+    """A table for each trial, or the reason why there is none."""
+    try:
+        found = _open(path, options)
+    except InputError as error:
+        return [error]
+    return [
+        part for item in found for part in (item.trials() if isinstance(item, Table) else [item])
+    ]
+
+
+def _open(path: Path, options: Options) -> Sequence[Table | InputError]:
+    suffix = path.suffix.lower()
+    try:
+        path.open("rb").close()
+        if suffix not in _BINARY:
+            return read_text(path, options)
+    except OSError as error:
+        raise InputError(f"cannot be opened ({error.strerror}). Give a readable file.") from error
+    try:
+        return _BINARY[suffix](path, options)
+    except InputError:
+        raise
+    except Exception as error:  # these libraries raise whatever a damaged file leads them into
+        raise InputError(f"is damaged, or no {suffix} file ({error}). Export it again.") from error
+
+
+def _attempt(
+    table: Table | InputError, options: Options, path: Path, part: int
+) -> xr.Dataset | str:
+    """The trial, or the cause of its failure."""
+    if isinstance(table, InputError):
+        return str(table)
+    try:
+        trial = to_dataset(table, options, path.name, part)
+    except InputError as error:
+        return str(error)
+    trial.encoding["source"] = str(path)
+    return trial
+
+
+def _first_failure(path: PathLike, failures: dict[str, str]) -> InputError:
+    label, cause = next(iter(failures.items()))
+    return InputError(f"{path}: {cause}{label.removeprefix(str(path))}")

@@ -1,0 +1,96 @@
+"""One trial's table as a checked Dataset."""
+
+import numpy as np
+import xarray as xr
+
+from motorloop.errors import InputError
+from motorloop.recordings.gaps import make_even
+from motorloop.recordings.load import Load, find_load
+from motorloop.recordings.options import Options
+from motorloop.recordings.position import Position, orient
+from motorloop.recordings.quality import check_size, clipped, zero_dropouts
+from motorloop.recordings.sampling import find_clock
+from motorloop.recordings.table import Table
+
+
+def to_dataset(table: Table, options: Options, file: str, part: int) -> xr.Dataset:
+    _check_readable(table)
+    load = find_load(table)
+    axes, notes = _positions(table, load, options)
+    clock = find_clock(table, options.rate)
+    unloaded = load.unloaded if load else zero_dropouts(axes)
+    usable = ~unloaded & np.isfinite([clock.ticks, *axes]).all(axis=0)
+    if not usable.any():
+        raise InputError("has no sample with a position. Check --ap and the export.")
+
+    series = make_even(axes, usable, unloaded, clock)
+    for values, direction in zip(series.axes, ("front-back", "sideways"), strict=False):
+        check_size(values, direction)
+    notes = [*table.notes, *notes, *clock.notes, *_trimmed(usable)]
+    if not clock.is_regular:
+        notes.append(f"Irregular times were resampled to {clock.rate:g} Hz.")
+    quality = {
+        "bridged_samples": series.bridged,
+        "longest_gap_s": series.longest_gap,
+        "unloaded_samples": int(unloaded.sum()),
+        "duplicate_times": series.duplicates,
+        "clipped_samples": _count_clipped(table, load, axes, usable),
+        "resampled": not clock.is_regular,
+        "format": table.format.name,
+        "notes": " ".join(dict.fromkeys(notes)),
+    }
+    return _labelled(series.axes, clock.rate, quality, file, part)
+
+
+def _check_readable(table: Table) -> None:
+    if table.faults:
+        raise InputError(f"line {min(table.faults)}: {table.faults[min(table.faults)]}")
+    if len(table.lines) < 2:
+        raise InputError("is too short for sway: it has one row. Export it again.")
+
+
+def _positions(
+    table: Table, load: Load | None, options: Options
+) -> tuple[list[np.ndarray], list[str]]:
+    """The front-back position and any sideways one, with notes on how they were found."""
+    position = Position(table, load, options)
+    found = position.axes()
+    axes = orient(found, load and load.axis, options.ap)
+    if len(axes) == 1 and len(found) > 2:
+        position.notes.append("The sideways axis is unclear: name it with --column copml=LABEL.")
+    if len(axes) == 2 and not np.fmax.reduce(axes[1]) > np.fmin.reduce(axes[1]):
+        position.notes.append("The sideways position never changes, and was left out.")
+        axes.pop()
+    return axes, position.notes
+
+
+def _trimmed(usable: np.ndarray) -> list[str]:
+    first, last = usable.argmax(), usable[::-1].argmax()
+    note = f"Unloaded or missing samples were trimmed: {first} at the start, {last} at the end."
+    return [note] if first or last else []
+
+
+def _count_clipped(
+    table: Table, load: Load | None, axes: list[np.ndarray], usable: np.ndarray
+) -> int:
+    """Saturation shows in the position if the file gives it, and otherwise in the moments."""
+    moments = [values for column, values in table.values.items() if column.key in ("mx", "my")]
+    signals = [*axes, *moments, *([load.total] if load else [])]
+    return int(np.any([clipped(signal[usable]) for signal in signals], axis=0).sum())
+
+
+def _labelled(
+    axes: list[np.ndarray], rate: float, quality: dict[str, object], file: str, part: int
+) -> xr.Dataset:
+    positions = {
+        name: (("trial", "time"), values[np.newaxis], {"units": "m"})
+        for name, values in zip(("cop", "cop_ml"), axes, strict=False)
+    }
+    return xr.Dataset(
+        positions | {name: ("trial", np.array([value])) for name, value in quality.items()},
+        coords={
+            "time": ("time", np.arange(len(axes[0])) / rate, {"units": "s"}),
+            "file": ("trial", np.array([file])),
+            "part": ("trial", np.array([part])),
+        },
+    )
