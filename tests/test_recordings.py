@@ -1,19 +1,39 @@
 import re
 
+import ezc3d
 import numpy as np
+import openpyxl
 import pytest
+import wfdb
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from motorloop.errors import InputError
-from motorloop.recordings import read, read_all, table
+from motorloop.recordings import check_options, find_files, read, read_all, read_file, read_trials
 
-HEADER = "Time[s],COPx[cm],COPy[cm]"
-BODY = "0.00,1.5,0.2\n0.01,-0.5,0.4\n0.02,0.25,0.1\n0.03,1.0,0.3\n"
-CLEAN = f"{HEADER}\n{BODY}"
-UNTIMED = "Note,COPx[cm]\na,1.5\nb,-0.5\nc,0.25\nd,1.0\n"
-METRES = [0.015, -0.005, 0.0025, 0.01]
+T = np.arange(200) / 100
+X, Y = 0.02 + 0.01 * np.sin(2.9 * T), 0.005 * np.cos(4.3 * T)
+FZ = np.full(200, 700.0)
+SWAY = {"Time[s]": T, "COPx[cm]": 100 * X, "COPy[cm]": 100 * Y}
+# The moments of a force applied at (X, Y), 4 cm above the sensor, with z pointing down.
+FORCE = np.array([9 * np.sin(7 * T), 6 * np.cos(5 * T), FZ])
+MOMENT = np.cross([X, Y, np.full(200, -0.04)], FORCE, axis=0)
+WRENCH = dict(zip(["Fx", "Fy", "Fz", "Mx", "My", "Mz"], [*FORCE, *MOMENT], strict=True))
+
+
+def text(columns, rows=slice(None)):
+    body = np.column_stack(list(columns.values()))[rows]
+    return "\n".join([",".join(columns), *(",".join(f"{v:.9f}" for v in r) for r in body), ""])
+
+
+CLEAN = text(SWAY)
+BODY = CLEAN.partition("\n")[2]
+NETFORCE = text(WRENCH).partition("\n")[2]
+
+
+def during(start, stop, value, values):
+    return np.where(np.isin(np.arange(200), range(start, stop)), value, values)
 
 
 @pytest.fixture
@@ -26,109 +46,68 @@ def save(tmp_path):
     return save
 
 
-def headed(header):
-    return f"{header}\n{BODY}"
+def assert_sway(trial, atol=1e-8):
+    assert_allclose([trial.cop[0], trial.cop_ml[0]], [X, Y], atol=atol)
+    assert_allclose(trial.time, T)
 
 
-def timed(stamps, label="Time[s]"):
-    return f"{label},COPx[cm]\n" + "".join(f"{t},{i % 2}\n" for i, t in enumerate(stamps))
-
-
-def assert_clean(recording):
-    assert_allclose(recording.cop, [METRES])
-    assert_allclose(recording.time, [0, 0.01, 0.02, 0.03])
-
-
-def test_result_is_labelled_and_follows_the_axis(save):
-    recording = read(save(CLEAN), ap="Y")
-    assert recording.cop.dims == ("trial", "time")
-    assert (recording.cop.units, recording.time.units) == ("m", "s")
-    assert recording.file.item() == "trial.csv"
-    assert_allclose(recording.cop, [[0.002, 0.004, 0.001, 0.003]])
+def feet(share, apart=0.1):
+    left = {"LFz": FZ * share, "LCOPx": X, "LCOPy": Y + apart * (1 - share)}
+    right = {"RFz": FZ * (1 - share), "RCOPx": X, "RCOPy": Y - apart * share}
+    return text({"Time[s]": T} | left | right)
 
 
 SAME = {
-    "clean": CLEAN,
-    "tabs": CLEAN.replace(",", "\t"),
-    "bars": CLEAN.replace(",", " | "),
-    "spaces": headed("Time (s),COP x (cm),COP y (cm)").replace(",", "   "),
-    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "quoted decimal commas": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN).replace(".", ","),
-    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
-    "old mac": CLEAN.replace("\n", "\r"),
-    "latin-1 title": f"Jürgen\n{CLEAN}".encode("latin-1"),
-    "upper case": CLEAN.upper(),
-    "snake case": headed("time_s,cop_x_cm,cop_y_cm"),
-    "words": headed("Time (seconds),Centre of pressure X in centimetres,Other"),
-    "full-width brackets": headed("Time（s）,COPx（cm）,COPy（cm）"),
-    "unit row": headed("Time,COPx,COPy\ns,cm,cm"),
-    "title": f"Trial 1: COPx, eyes open\nColumn,COPx\n\n{CLEAN}",
-    "empty rows": CLEAN.replace("\n", "\n\n,,\n \n"),
-    "comments": f"# {HEADER}\n#\n# eyes open\n{BODY}# end",
-    "trailing separators": CLEAN.replace("\n", ",\n"),
-    "typographic minus": CLEAN.replace("-", "−"),
-    "fault in another column": CLEAN.replace("0.4", "n/a"),
-    "subject called Max": f"Name,{HEADER}\n" + re.sub(r"(?m)^0", "Max,0", BODY),
+    "clean": (CLEAN, {}),
+    "tabs": (CLEAN.replace(",", "\t"), {}),
+    "spaces": (f"Time (s),COP x (cm),COP y (cm)\n{BODY}".replace(",", "  "), {}),
+    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), {}),
+    "quoted": (re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN).replace(".", ","), {}),
+    "windows": ("\ufeff" + CLEAN.upper().replace("\n", "\r\n"), {}),
+    "title and footer": (f"Jürgen: COPx\nColumn,COPx\n\n{CLEAN}Mean,1,2".encode("latin-1"), {}),
+    "empty rows": (CLEAN.replace("\n", "\n\n,,\n"), {}),
+    "snake case": (f"time_s,cop_x_cm,cop_y_cm\n{BODY}", {}),
+    "no units": (f"Time,COPx,COPy\n{BODY}", {"unit": "CM"}),
+    "the file's unit wins": (CLEAN, {"unit": "mm"}),
+    "named directions": (f"t[s],COP_AP[cm],COP_ML[cm]\n{BODY}", {"ap": None}),
+    "centre of mass": (f"t[s],COG_X[cm],COG_Z[cm]\n{BODY}", {}),
+    "mapped": (f"t[s],a[cm],b[cm]\n{BODY}", {"columns": {"copx": "A", "COPy": "b[cm]"}}),
+    "numbered": (BODY, {"columns": {"time": 1, "copx": 2, "copy": 3}, "unit": "cm"}),
+    "bioware": (f"BioWare\nabs time (s),Ax,Ay\n,cm,cm\n{BODY}", {}),
+    "motive": (text({"MocapTime": T, " Cx": X, " Cy": Y, " Cz": 0 * T}), {}),
+    "opensim": (
+        "endheader\n" + text({"time": T, "ground_force_px": X, "ground_force_pz": Y}),
+        {},
+    ),
+    "netforce": (NETFORCE, {"rate": 100, "depth": 0.04}),
+    "two plates": (feet(0.5 + 0.2 * np.sin(T)), {"unit": "m"}),
 }
 
 
-@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
-def test_ways_of_saving_give_the_same_result(save, content):
-    assert_clean(read(save(content), ap="x"))
-
-
-@pytest.mark.parametrize("content", [CLEAN, UNTIMED, headed("Time,COPx,COPy")])
-def test_options_supply_what_the_header_lacks(save, content):
-    assert_clean(read(save(content), ap="x", unit="CM", rate=100))
-
-
-@pytest.mark.parametrize(
-    ("stamps", "label", "rate"),
-    [
-        ((np.arange(200) / 60).round(3), "Time[s]", 60),
-        ((np.arange(200) / 59.94).round(6), "Time[s]", 59.94),
-        (5000 + 8 * np.arange(200), "Time[ms]", 125),
-    ],
-)
-def test_rate_follows_from_rounded_times(save, stamps, label, rate):
-    assert_allclose(read(save(timed(stamps, label)), ap="x").time, np.arange(200) / rate, 1e-6)
+@pytest.mark.parametrize(("content", "options"), SAME.values(), ids=SAME)
+def test_layouts_give_the_same_sway(save, content, options):
+    assert_sway(read(save(content), **{"ap": "x", **options}))
 
 
 REFUSED = [
     ("", {}, "is empty"),
     (CLEAN.encode("utf-16"), {}, "UTF-16"),
-    (BODY, {}, "no header"),
-    (HEADER, {}, "fewer than two rows"),
-    (CLEAN + CLEAN, {}, "line 6 repeats the header"),
-    (CLEAN, {"ap": "z"}, "no centre of pressure along z"),
-    (headed("Time[s],COPx[cm],COPx[cm]"), {}, "several columns along x"),
-    (headed("Time[s],COPx,COPy"), {}, "'COPx' has no unit"),
-    (headed("Time[s],COPx[V],COPy"), {}, "is in 'V'"),
-    (headed(f"{HEADER}\ns,mm,mm"), {}, "has the unit 'mm' below it"),
-    (CLEAN, {"unit": "mm"}, "is in cm, but --unit is mm"),
+    (BODY, {}, "has no header"),
+    (CLEAN, {"ap": None}, "Give --ap"),
+    (CLEAN, {"ap": "z"}, "z axis is missing"),
+    (CLEAN, {"rate": 50}, "--rate is 50 Hz"),
+    (CLEAN, {"columns": {"copx": "Sway"}}, "has no column 'Sway'"),
+    (NETFORCE, {}, "--rate"),
+    (CLEAN.replace("[cm]", ""), {}, "Give --unit"),
     (CLEAN.replace("cm", "m"), {}, "more than the 0.5 m"),
-    ("Time[s],COPx[mm]\n0,0.01\n0.01,0.02", {}, "standard deviation of 0.005 mm"),
-    ("Time[s],COPx[mm]\n0,3\n0.01,3", {}, "constant at 3"),
-    (CLEAN.replace("-0.5", ""), {}, "line 3: 'COPx[cm]' is empty"),
-    (CLEAN.replace("-0.5", "NaN"), {}, "line 3: 'COPx[cm]' is 'NaN'"),
-    (CLEAN.replace("0.00", "#DIV/0!"), {}, "line 2: 'Time[s]' is '#DIV/0!'"),
-    ("COPx[cm]\n1\n2\n#N/A", {"rate": 100}, "line 4: 'COPx[cm]' is '#N/A'"),
-    (CLEAN.replace("-0.5", '"1,200.5"'), {}, "line 3: 'COPx[cm]' mixes commas and points"),
-    (CLEAN.replace(".", ","), {}, "line 2 has 6 cell(s)"),
-    (CLEAN.replace("-0.5,", ""), {}, "line 3 has 2 cell(s)"),
-    (CLEAN.replace("0.4", '"two\nlines"'), {}, "line 3: a quotation mark is not closed"),
-    (UNTIMED + "Mean,0.56", {"rate": 100}, "line 6 is a summary"),
-    ("Fz;COPx[cm]\n700;0\n0,0;0\n700;1", {"rate": 100}, "line 3: the force and the centre"),
-    (UNTIMED, {}, "no time column"),
-    (UNTIMED.replace("b,-0.5", ","), {"rate": 100}, "line 3 has no values"),
-    (timed([1, 2, 3, 5, 6], "Frame"), {"rate": 100}, "line 5: 'Frame' goes from 3 to 5"),
-    (timed([0, 10, 20, 40, 50], "Time[ms]"), {}, "line 5: 'Time[ms]' goes from 20 to 40"),
-    (timed([0, 0.01, 0.01, 0.02]), {}, "Times must increase"),
-    (timed([990, '"1,000"'], "Time[ms]"), {}, "no thousands separator"),
-    (timed([0, 10, 20]), {}, "a rate of 0.1 Hz"),
-    (timed([0, 1, 2], "Time[min]"), {}, "is in 'min'"),
-    (timed([0, 0.01, 0.02], "Time"), {}, "'Time' has no unit"),
-    (CLEAN, {"rate": 50}, "--rate is 50 Hz, but 'Time[s]' in s gives 100 Hz"),
+    (CLEAN.replace("COPy", "COPx"), {}, "several columns"),
+    (CLEAN.replace("0.500000000,", "oops,"), {}, "line 52: 'Time[s]' is 'oops'"),
+    (CLEAN + "2.0,1", {}, "line 202: has 2 cell(s)"),
+    (text(SWAY, slice(50)), {}, "too short"),
+    (text(SWAY, np.r_[:80, 91:200]), {}, "gap of 0.11 s"),
+    (text(SWAY | {"Fz": during(80, 120, 0, FZ)}), {}, "the plate is unloaded"),
+    (text(SWAY | {"Fz": during(80, 120, 1500, FZ)}), {}, "not quiet stance"),
+    (feet(0.5, apart=0), {"unit": "m"}, "its own origin"),
 ]
 
 
@@ -138,83 +117,111 @@ def test_refusal_names_the_file_and_the_cause(save, content, options, cause):
         read(save(content), **{"ap": "x", **options})
 
 
-def test_oversized_file_is_refused(save, monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
-    with pytest.raises(InputError, match="above the limit"):
-        read(save(CLEAN), ap="x")
+@given(start=st.integers(2, 180), length=st.integers(1, 10), kind=st.sampled_from("dnu"))
+def test_short_gaps_are_bridged_and_counted(tmp_path_factory, start, length, kind):
+    stop, path = start + length, tmp_path_factory.mktemp("gap") / "trial.csv"
+    kept = np.r_[:start, stop:200]
+    deleted, unloaded = text(SWAY, kept), text(SWAY | {"Fz": during(start, stop, 0, FZ)})
+    nan = text(SWAY | {"COPx[cm]": during(start, stop, np.nan, 100 * X)})
+    path.write_text({"d": deleted, "n": nan, "u": unloaded}[kind])
+    trial = read(path, ap="x")
+    assert_allclose(trial.cop[0], np.interp(T, T[kept], X[kept]), atol=1e-9)
+    assert (trial.bridged_samples, trial.longest_gap_s) == (length, length / 100)
+    assert trial.unloaded_samples == length * (kind == "u")
 
 
-@given(
-    counts=st.lists(st.integers(-300, 300), max_size=40),
-    unit=st.sampled_from([("m", 1), ("cm", 0.01), ("mm", 0.001), ("in", 0.0254)]),
-    rate=st.integers(10, 2000),
-    marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", " ,", "|."]),
-    order=st.permutations(range(3)),
-)
-def test_written_sway_is_read_back(tmp_path_factory, counts, unit, rate, marks, order):
-    (symbol, scale), (separator, decimal) = unit, marks
-    cop = np.array([-100, 100, *counts]) * 1e-4
-    rows = [("Time[s]", f"COPx[{symbol}]", "Fz[N]")]
-    rows += [(f"{i / rate:.9f}", f"{x / scale:.9f}", "700.5") for i, x in enumerate(cop)]
-    text = "\n".join(separator.join(row[i] for i in order) for row in rows)
-    path = tmp_path_factory.mktemp("sway") / "trial.txt"
-    path.write_text(text.replace(".", decimal))
-    recording = read(path, ap="x")
-    assert_allclose(recording.cop, [cop], atol=1e-9)
-    assert_allclose(recording.time, np.arange(len(cop)) / rate, atol=1e-8)
+def test_irregular_and_duplicate_times_are_resampled(save):
+    times = T + 0.003 * np.sin(np.arange(200) * 2.0)
+    content = text({"Time[s]": times, "COPx[cm]": times}, np.r_[:50, 49:200])
+    trial = read(save(content), ap="x", rate=100)
+    assert_allclose(100 * trial.cop[0], trial.time, atol=1e-8)
+    assert (trial.resampled, trial.duplicate_times) == (True, 1)
 
 
-def test_read_all_takes_each_file_once_and_carries_on(save, tmp_path):
-    good, bad = save(CLEAN, "c.CSV"), save("", "b.csv")
-    for name in ("a.txt", "README.txt", ".hidden", "plot.png"):
-        save(CLEAN, name)
-    recordings, failures = read_all([tmp_path, good], ap="x")
-    assert [recording.file.item() for recording in recordings] == ["a.txt", "c.CSV"]
-    assert failures == {str(bad): "is empty. Export it again."}
+def test_clipping_is_counted_and_unloaded_ends_are_trimmed(save):
+    columns = SWAY | {"COPx[cm]": np.minimum(100 * X, 2.9), "Fz": during(0, 20, 0, FZ)}
+    trial = read(save(text(columns)), ap="x")
+    assert trial.clipped_samples == np.sum(X > 0.029)
+    assert_allclose(trial.cop_ml[0], Y[20:], atol=1e-9)
+
+
+def test_good_trials_survive_a_bad_one(save):
+    path = save(CLEAN + BODY + "Third\n" + text(SWAY, slice(20)) + CLEAN)
+    trials, failures = read_file(path, ap="x")
+    assert [trial.part.item() for trial in trials] == [1, 2, 4]
+    assert list(failures) == [f"{path} (trial 3)"]
+    with pytest.raises(InputError, match="holds 4 trials"):
+        read(path, ap="x")
+
+
+def test_binary_formats_give_the_same_sway(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in [list(SWAY), *np.column_stack(list(SWAY.values())).tolist()]:
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    signals = np.column_stack([X, Y])
+    wfdb.wrsamp("b", 100, ["m"] * 2, ["COPx", "COPy"], signals, fmt=["32"] * 2, write_dir=tmp_path)
+    c3d = ezc3d.c3d()
+    for group in ("POINT", "ANALOG"):
+        c3d["parameters"][group]["RATE"]["value"] = [100]
+    c3d["parameters"]["POINT"]["UNITS"]["value"] = ["m"]
+    c3d["parameters"]["POINT"]["LABELS"]["value"] = ["marker"]
+    c3d["parameters"]["ANALOG"]["LABELS"]["value"] = list(WRENCH)
+    c3d["data"]["points"] = np.ones((4, 1, 200))
+    c3d["data"]["analogs"] = np.array([list(WRENCH.values())])
+    plate = c3d["parameters"]["FORCE_PLATFORM"]
+    plate["USED"]["value"], plate["TYPE"]["value"] = [1], [2]
+    plate["CHANNEL"]["value"] = np.arange(1, 7).reshape(6, 1)
+    plate["ORIGIN"]["value"] = np.array([[0], [0], [-0.04]])
+    plate["CORNERS"]["value"] = np.array([[1, -1, -1, 1], [1, 1, -1, -1], [0] * 4])[..., None] / 4
+    c3d.write(str(tmp_path / "c.c3d"))
+    trials, failures = read_all(tmp_path, ap="x")
+    assert (len(find_files(tmp_path)), failures) == (3, {})
+    for trial in trials:
+        assert_sway(trial, atol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "c3d", "hea"])
+def test_damaged_binary_file_is_named(save, suffix):
+    with pytest.raises(InputError, match=rf"bad\.{suffix}: "):
+        read(save(b"nonsense", f"bad.{suffix}"), ap="x")
 
 
 @pytest.mark.parametrize(
-    ("names", "options", "cause"),
-    [
-        (["."], {"ap": "front"}, "Unknown front-back axis"),
-        (["."], {"unit": "ft"}, "Unknown unit"),
-        (["."], {"rate": float("nan")}, "--rate is nan"),
-        (["."], {}, "holds no recordings"),
-        (["absent.csv"], {}, "Check the path"),
-        ([], {}, "No recordings were given"),
-    ],
+    "options", [{"ap": "w"}, {"unit": "ft"}, {"rate": 0}, {"depth": 40}, {"columns": {"q": "a"}}]
 )
-def test_read_all_raises_for_bad_options_and_paths(tmp_path, names, options, cause):
-    with pytest.raises(InputError, match=cause):
-        read_all([tmp_path / name for name in names], **{"ap": "x", **options})
+def test_bad_options_are_refused(options):
+    with pytest.raises(InputError, match=f"--{next(iter(options)).rstrip('s')}"):
+        check_options(**options)
 
 
-@pytest.mark.parametrize(
-    ("folder", "count", "column", "unit", "scale"),
-    [("bds", 60, 7, None, 0.01), ("pds", 2, 16, "m", 1)],
-)
-def test_public_trials_match_a_plain_parse(shared, folder, count, column, unit, scale):
-    rate = 100 if unit else None
-    recordings, failures = read_all(shared / "data" / folder, ap="x", unit=unit, rate=rate)
-    assert (len(recordings), failures) == (count, {})
-    for recording in recordings:
-        path = shared / "data" / folder / recording.file.item()
-        time, cop = np.loadtxt(path, skiprows=1, usecols=(0, column), unpack=True)
-        assert_allclose(recording.cop[0], cop * scale, rtol=1e-13)
-        assert_allclose(recording.time, time - time[0], atol=1e-12)
+def test_bds_samples_are_unchanged_and_follow_from_the_moments(shared):
+    path = shared / "data/bds/BDS00001.txt"
+    cop = np.loadtxt(path, skiprows=1, usecols=7) * 0.01
+    assert (read(path, ap="x").cop[0] == cop).all()
+    assert_allclose(read(path, ap="x", columns={"mx": "Mx", "my": "My"}).cop[0], cop, atol=1e-7)
 
 
-@pytest.mark.parametrize(
-    ("folder", "cause"),
-    [
-        *((folder, "no header") for folder in ("amti", "bmc", "motive", "reaches")),
-        ("kistler", "no header|is binary"),
-        ("c3d", "is binary"),
-        ("pds", "has no unit"),
-        ("wii", "line 5902 repeats the header"),
-    ],
-)
-def test_other_public_files_are_refused(shared, folder, cause):
-    recordings, failures = read_all(shared / "data" / folder, ap="x")
-    assert not recordings
-    assert all(re.search(cause, message) for message in failures.values())
+def test_pds_plates_combine_to_their_net(shared, save):
+    path = shared / "data/pds/PDS13CR1grf.txt"
+    plates = read(save(path.read_text().replace("NET", "other")), ap="x", unit="m")
+    net = np.loadtxt(path, skiprows=1, usecols=(16, 18)).T
+    assert_allclose([plates.cop[0], plates.cop_ml[0]], net, atol=2e-5)
+
+
+def test_kistler_c3d_matches_biowares_centred_export(shared):
+    export = read(shared / "data/kistler/kistler_COP.txt", ap="y").cop.values[0]
+    cop = read(shared / "data/kistler/kistler_COP.c3d", ap="y", unit="mm").cop.values[0, ::20]
+    assert np.std(cop + export) < 2e-4  # the file's corners turn the plate by half a turn
+
+
+def test_other_public_files(shared):
+    data = shared / "data"
+    assert len(read_trials(next(data.glob("wii/*.csv")), ap="y")) == 6
+    motive = read(data / "motive/test.csv", ap="y")
+    assert (motive.unloaded_samples, motive.bridged_samples) == (7, 2)
+    _, failures = read_all([data / "c3d", data / "bmc", data / "kistler"], ap="x", unit="m")
+    causes = ["unloaded", "too short", "not quiet", "not quiet", "--unit mm", "not quiet"]
+    assert all(cause in said for cause, said in zip(causes, failures.values(), strict=True))

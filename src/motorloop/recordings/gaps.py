@@ -43,7 +43,7 @@ def make_even(
     longest = missing.max(initial=0) / clock.rate
     if longest > MAX_GAP * 1.001:
         gap = missing.argmax()
-        is_unloaded = unloaded[before[gap] : after[gap]].any()
+        is_unloaded = bool(unloaded[before[gap] : after[gap]].any())
         raise _long_gap((ticks[gap] + 1) / clock.rate, longest, is_unloaded)
 
     count = int(ticks[-1] - ticks[0] + 1e-6) + 1

@@ -117,7 +117,8 @@ class Position:
         self.notes.append(f"{len(used)} plates were combined, taken to share one origin.")
         total = sum(shares[name] for name in used)
         return {
-            axis: sum(np.where(shares[n] == 0, 0, shares[n] * used[n][axis]) for n in used) / total
+            axis: np.sum([shares[n] * np.where(shares[n], used[n][axis], 0) for n in used], 0)
+            / total
             for axis in ("x", "y", "z", "ap", "ml")
             if all(axis in axes for axes in used.values())
         }

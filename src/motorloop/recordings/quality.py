@@ -6,7 +6,7 @@ from motorloop.errors import InputError
 
 # Metres. Quiet stance has a standard deviation of 1 to 20 mm; a foot is shorter than the range.
 MIN_SD, MAX_SD, MAX_RANGE = 0.0002, 0.08, 0.5
-PILE_UP = 5
+MIN_CLIPPED, PILE_UP = 10, 5  # samples at a limit, and how many times more than just inside it
 
 
 def zero_dropouts(axes: list[np.ndarray]) -> np.ndarray:
@@ -25,7 +25,7 @@ def clipped(values: np.ndarray) -> np.ndarray:
     found = np.zeros(len(values), dtype=bool)
     for signal in (values, -values):
         at_limit = signal == signal.max()
-        if PILE_UP <= (count := at_limit.sum()) <= len(signal) / 2:
+        if MIN_CLIPPED <= (count := at_limit.sum()) <= len(signal) / 2:
             below = signal[~at_limit]
             if count > PILE_UP * np.sum(below == below.max()):
                 found |= at_limit

@@ -55,9 +55,9 @@ def _positions(
     """The front-back position and any sideways one, with notes on how they were found."""
     position = Position(table, load, options)
     found = position.axes()
-    axes = orient(found, load and load.axis, options.ap)
+    axes = orient(found, load.axis if load else None, options.ap)
     if len(axes) == 1 and len(found) > 2:
-        position.notes.append("The sideways axis is unclear: name it with --column copml=LABEL.")
+        position.notes.append("The sideways axis is unclear: name it with --column copml or comml.")
     if len(axes) == 2 and not np.fmax.reduce(axes[1]) > np.fmin.reduce(axes[1]):
         position.notes.append("The sideways position never changes, and was left out.")
         axes.pop()
