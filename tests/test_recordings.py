@@ -181,6 +181,9 @@ def test_binary_formats_give_the_same_sway(tmp_path):
     assert (len(find_files(tmp_path)), failures) == (3, {})
     for trial in trials:
         assert_sway(trial, atol=1e-6)
+    (tmp_path / "c.c3d").write_bytes((tmp_path / "c.c3d").read_bytes()[:-2000])
+    with pytest.raises(InputError, match="cut short"):
+        read(tmp_path / "c.c3d", ap="x")
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "c3d", "hea"])
@@ -223,5 +226,5 @@ def test_other_public_files(shared):
     motive = read(data / "motive/test.csv", ap="y")
     assert (motive.unloaded_samples, motive.bridged_samples) == (7, 2)
     _, failures = read_all([data / "c3d", data / "bmc", data / "kistler"], ap="x", unit="m")
-    causes = ["unloaded", "too short", "not quiet", "not quiet", "--unit mm", "not quiet"]
+    causes = ["unloaded", "too short", "--unit mm", "not quiet", "--unit mm", "not quiet"]
     assert all(cause in said for cause, said in zip(causes, failures.values(), strict=True))

@@ -4,6 +4,7 @@ ezc3d decodes the file. Its own platform extraction is not used: it takes a miss
 metres, and mirrors a type 3 plate whose depth is stored as a positive number, as BioWare does.
 """
 
+import struct
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,12 +34,7 @@ class _Platform:
 
 
 def read_c3d(path: Path, options: Options) -> list[Table]:
-    import ezc3d
-
-    with path.open("rb") as file:
-        if file.read(2)[1:] != b"P":
-            raise InputError("does not start as a C3D file does. Export it again.")
-    content = ezc3d.c3d(str(path))
+    content = _decode(path)
     groups, samples = content["parameters"], content["data"]["analogs"][0]
     if not samples.size:
         raise InputError("has no analog samples. Export it with the force plate's channels.")
@@ -57,6 +53,24 @@ def read_c3d(path: Path, options: Options) -> list[Table]:
                 label = f"{key} of plate {index + 1}"
                 values[Column(len(values), label, unit, key, str(index + 1))] = signal
     return [Table(C3D, values, np.arange(samples.shape[1]) + 1, rate)]
+
+
+def _decode(path: Path) -> Any:
+    """The file's content. ezc3d would pass off a file that was cut short as a shorter trial."""
+    import ezc3d
+
+    with path.open("rb") as file:
+        header = file.read(10)
+    if header[1:2] != b"P":
+        raise InputError("does not start as a C3D file does. Export it again.")
+    first, last = struct.unpack("<2H", header[6:])
+    content = ezc3d.c3d(str(path))
+    frames = content["data"]["points"].shape[-1]
+    if frames < last - first:  # not counting one frame, as writers differ on where to start
+        raise InputError(
+            f"is cut short: it has {frames} of {last - first + 1} frames. Copy it again."
+        )
+    return content
 
 
 def _length_unit(groups: Any, given: str | None) -> str:

@@ -24,6 +24,7 @@ MAX_HEADER_LINE = 200
 
 NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 MISSING = re.compile(r"|[-.?]|[-+]?(nan|inf)|n/?a|null|none|#[a-z/0]+[!?]?", re.IGNORECASE)
+_DATE_OR_TIME = re.compile(r"\d[:/-]\d")  # such a column is no clock
 # Where spaces separate the columns, those in `COP x (cm)` still belong to one label.
 _SPACED = re.compile(
     rf'"[^"]*"|(?i:cop [xyz](?![a-z])|abs time|\S)+(?: *[(\[].*?[)\]]| {ANY_UNIT}(?!\S))?'
@@ -72,8 +73,8 @@ def find_layout(head: Sequence[str], options: Options) -> Layout:
         if _is_unit_row(cells := split(row, separator), len(columns), separator):
             columns, units = with_units(columns, cells), row.strip()
             cells = split(next(below, (0, ""))[1], separator)
-        # Dates and times of day are no clock.
-        columns = [c for c in columns if c.key not in CLOCKS or _holds_value(cells, c)]
+        dates = {place for place, cell in enumerate(cells) if _DATE_OR_TIME.search(cell)}
+        columns = [c for c in columns if c.key not in CLOCKS or c.place not in dates]
         width = len(_labels(head[number - 1], separator))
         chosen = select(columns, options.columns)
         header = head[number - 1].strip()
