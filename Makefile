@@ -18,6 +18,9 @@ test: .venv/with-test
 benchmark: .venv/with-benchmark
 	$(BIN)/python benchmarks/simulation.py
 	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/measures.py
+	$(BIN)/python benchmarks/arma.py
+	$(BIN)/python benchmarks/folder.py
 	$(BIN)/python benchmarks/interfaces.py
 
 $(BIN)/pip:

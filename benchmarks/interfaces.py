@@ -20,6 +20,7 @@ COMMANDS = [
     "stability",
     "stability --vary controller.p=0:2mgh --vary controller.d=0:500 --out out",
     "reproduce stance --out out",
+    "reproduce arma --out out",
 ]
 
 

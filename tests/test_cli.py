@@ -103,7 +103,7 @@ def test_every_preset_lists_its_paths(call):
         ("simulate row-e --model chain --dt 0.001", "steps of 0.01 s"),
         ("simulate --duration -1 --out out", "duration is -1"),
         ("reproduce stanse --out out", "Did you mean 'stance'"),
-        ("reproduce stance --recordings . --out out", "needs --ap"),
+        ("reproduce stance --recordings . --out out", "holds no recordings"),
         ("reproduce stance --recordings missing --ap x --out out", "Check the path"),
         (f"reproduce stance --out {__file__}/out", "Cannot write"),
     ],

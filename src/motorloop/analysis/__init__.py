@@ -1,5 +1,45 @@
-"""Measures of sway. They take simulated and recorded signals alike."""
+"""Measures and models of sway. They take simulated and recorded signals alike."""
 
+from motorloop.analysis import groups
+from motorloop.analysis.arma import (
+    ArmaFit,
+    arma_spectrum,
+    continuous_matrix,
+    fit_arma,
+    select_order,
+    simulate_arma,
+)
+from motorloop.analysis.linearity import at_ten_hertz, linearity_test
 from motorloop.analysis.spectra import power_spectrum, rms, segments, spectral_exponent
+from motorloop.analysis.sway import (
+    Preprocessing,
+    centre_of_mass,
+    dfa,
+    measures,
+    multiscale_entropy,
+    preprocess,
+    sample_entropy,
+)
 
-__all__ = ["power_spectrum", "rms", "segments", "spectral_exponent"]
+__all__ = [
+    "ArmaFit",
+    "Preprocessing",
+    "arma_spectrum",
+    "at_ten_hertz",
+    "centre_of_mass",
+    "continuous_matrix",
+    "dfa",
+    "fit_arma",
+    "groups",
+    "linearity_test",
+    "measures",
+    "multiscale_entropy",
+    "power_spectrum",
+    "preprocess",
+    "rms",
+    "sample_entropy",
+    "segments",
+    "select_order",
+    "simulate_arma",
+    "spectral_exponent",
+]

@@ -42,6 +42,30 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The folder for the report and data. Without it, only print."),
 ]
+RequiredOut = Annotated[
+    Path, typer.Option(metavar="DIR", help="The folder for the report and data.")
+]
+FrontBack = Annotated[
+    str | None, typer.Option(metavar="x|y|z", help="The recordings' front-back axis.")
+]
+Unit = Annotated[
+    str | None, typer.Option(metavar="m|cm|mm", help="Their unit, if the files do not say.")
+]
+Rate = Annotated[
+    float | None, typer.Option(metavar="HZ", help="Their rate, if the files do not say.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=LABEL", help="Say which column is which, as in copx=Ax; may be repeated."
+    ),
+]
+Depth = Annotated[
+    float | None,
+    typer.Option(
+        metavar="METRES", help="The plate's sensor below its surface, for files of moments."
+    ),
+]
 Seed = Annotated[int | None, typer.Option(help="The seed of the noise. By default a new one.")]
 Threads = Annotated[int | None, typer.Option(help="By default, all usable cores.")]
 
@@ -57,6 +81,18 @@ def pairs(option: str, texts: Iterable[str] | None) -> dict[str, str]:
             raise InputError(f"{option} gives {name} twice. Keep one.")
         found[name.lower()] = value
     return found
+
+
+def reading(
+    ap: str | None,
+    unit: str | None,
+    rate: float | None,
+    column: list[str] | None,
+    depth: float | None,
+) -> dict[str, Any]:
+    """The options of the readers."""
+    columns = pairs("--column", column) or None
+    return {"ap": ap, "unit": unit, "rate": rate, "columns": columns, "depth": depth}
 
 
 def parse_value(text: str, mgh: float | None = None) -> Any:

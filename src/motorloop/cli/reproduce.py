@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from motorloop.cli import options
 from motorloop.cli.console import complain, progress_bar, show_table, write_report
-from motorloop.cli.options import Threads, check_out
 from motorloop.errors import InputError
 
 
@@ -28,8 +28,8 @@ class Command(TyperCommand):
 
 
 def reproduce(
-    studies: Annotated[list[str], typer.Argument(metavar="STUDY...", help="stance, or all.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report and data.")],
+    studies: Annotated[list[str], typer.Argument(metavar="STUDY...", help="stance, arma, or all.")],
+    out: options.RequiredOut,
     seed: Annotated[int, typer.Option(help="The seed of the noise.")] = 0,
     recordings: Annotated[
         list[Path] | None,
@@ -37,16 +37,12 @@ def reproduce(
             metavar="FILE...", help="Centre-of-pressure files or folders to compare with."
         ),
     ] = None,
-    ap: Annotated[
-        str | None, typer.Option(metavar="x|y|z", help="The recordings' front-back axis.")
-    ] = None,
-    unit: Annotated[
-        str | None, typer.Option(metavar="m|cm|mm", help="Their unit, if their header has none.")
-    ] = None,
-    rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Their rate, if they have no times.")
-    ] = None,
-    threads: Threads = None,
+    ap: options.FrontBack = None,
+    unit: options.Unit = None,
+    rate: options.Rate = None,
+    column: options.Columns = None,
+    depth: options.Depth = None,
+    threads: options.Threads = None,
 ) -> None:
     """Rerun a paper, and say which of its claims hold.
 
@@ -54,22 +50,23 @@ def reproduce(
 
     Example: motorloop reproduce stance --recordings trials/ --ap x --out stance
     """
-    if recordings and ap is None:
-        raise InputError("--recordings needs --ap x, y or z: the files' front-back axis.")
-    if not recordings and (ap or unit or rate):
-        raise InputError("--ap, --unit and --rate describe --recordings, and none were given.")
+    reading = options.reading(ap, unit, rate, column, depth)
+    if not recordings and any(value is not None for value in reading.values()):
+        raise InputError("--ap and the like describe --recordings, and none were given.")
 
     import motorloop as ml
 
     names, runs, failures = ml.studies.resolve(studies), list[Any](), dict[str, str]()
-    if recordings and ap is not None:
-        runs, failures = ml.recordings.read_all(recordings, ap=ap, unit=unit, rate=rate)
+    if recordings:
+        runs, failures = ml.recordings.read_all(recordings, **reading)
     for file, cause in failures.items():
         complain(f"Left out {file}: {cause}")
-    check_out(out)
+    if failures and not runs:
+        raise InputError("None of the recordings could be read.")
+    options.check_out(out)
     with progress_bar("Running") as progress:
-        options: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
-        report = ml.studies.reproduce(names, recordings=runs, **options)
+        settings: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+        report = ml.studies.reproduce(names, recordings=runs, **settings)
     for file, cause in report.failures.items():
         complain(f"Left out {file}: {cause}")
 

@@ -60,6 +60,7 @@ class Table:
     caption: str
     frame: pd.DataFrame
     is_folded: bool = False  # shown only on request
+    shown: pd.DataFrame | None = None  # on the page, if not the whole frame
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,15 @@ from motorloop.parallel import Progress, Tally
 from motorloop.report.content import Figure, Report, Table
 
 _DPI = 200
-_WORDS = {"beta": "β", **{word: word.upper() for word in ("a", "p", "d", "e", "ode", "rms")}}
+_WORDS = {
+    "beta": "β",
+    **{
+        word: word.upper() for word in ("a", "p", "d", "e", "ode", "rms", "ap", "icc", "sem", "mdc")
+    },
+}
 _UNITS = {"pct": "%", "nms_rad": "N m s/rad", "rad_s": "rad/s", "nm": "N m"}
-_UNITS |= {unit: unit for unit in ("s", "m", "mm", "rad", "mrad")}
+_UNITS |= {"cm_s": "cm/s", "cm2": "cm²", "hz": "Hz"}
+_UNITS |= {unit: unit for unit in ("s", "m", "cm", "mm", "rad", "mrad")}
 
 
 def check_folder(folder: PathLike) -> Path:
@@ -60,7 +66,7 @@ def write(report: Report, folder: PathLike, progress: Progress | None = None) ->
 def format_cell(value: Any) -> str:
     """A value for reading: a float to three digits, or a dash where there is none."""
     if not isinstance(value, float):
-        return str(value)
+        return "–" if value is None else str(value)
     return (
         "–" if math.isnan(value) else f"{value:.0f}" if 999 < abs(value) < 1e9 else f"{value:.3g}"
     )
@@ -87,7 +93,9 @@ def _write_figure(figure: Figure, folder: Path) -> str:
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:
     with replacing(path) as draft:
-        frame.map(_inert).to_csv(draft, index=False, errors="backslashreplace")
+        frame.map(_inert).rename(columns=_inert).to_csv(
+            draft, index=False, errors="backslashreplace"
+        )
 
 
 def _inert(value: Any) -> Any:

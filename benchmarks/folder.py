@@ -1,0 +1,65 @@
+"""`motorloop analyze` on simulated force-plate files, from the command line to the report."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from timing import show
+
+HEADER = "Time[s]\tFx[N]\tFy[N]\tFz[N]\tMx[Nm]\tMy[Nm]\tMz[Nm]\tCOPx[cm]\tCOPy[cm]"
+CASES = (1, 60, 100), (60, 60, 100), (1000, 60, 100), (1, 3600, 1000)  # files, seconds, Hz
+DISTINCT = 50  # further files are copies
+
+
+def write_files(folder, files, seconds, rate):
+    import motorloop as ml
+
+    loop, distinct = ml.presets.get("intermittent").loop(), min(files, DISTINCT)
+    run = ml.simulate(loop, seconds, trials=2 * distinct, rate=rate, seed=1, record=["cop"])
+    generator, rows = np.random.default_rng(1), ["file,subject,vision"]
+    for number in range(files):
+        path = folder / f"{number}.txt"
+        if number < distinct:
+            x, y = run["cop"].values[2 * number : 2 * number + 2]
+            fx, fy, fz, mz = generator.normal([0, 0, 600, 0], 0.5, (len(x), 4)).T
+            table = np.c_[run["time"], fx, fy, fz, y * fz, -x * fz, mz, 100 * x, 100 * y]
+            np.savetxt(path, table, "%.6f", "\t", header=HEADER, comments="")
+        else:
+            path.write_bytes((folder / f"{number % distinct}.txt").read_bytes())
+        rows.append(f"{path.name},{number // 6},{('open', 'closed')[number % 2]}")
+    (folder / "subjects.csv").write_text("\n".join(rows))
+
+
+def analyze(folder):
+    """Seconds, and peak megabytes on Linux."""
+    options = ["--ap", "x", "--subjects", folder / "subjects.csv", "--out", folder / "out"]
+    command, began = [sys.executable, "-m", "motorloop", "analyze", folder, *options], time.time()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    return time.time() - began, usage.ru_maxrss * 1024 / 1e6
+
+
+def main():
+    rows = []
+    for case in CASES:
+        with tempfile.TemporaryDirectory() as folder:
+            # In a process of its own, so that its memory does not count in the next one's peak.
+            subprocess.run([sys.executable, __file__, folder, *map(str, case)], check=True)
+            if not rows:
+                analyze(Path(folder))  # compiles
+            seconds, megabytes = analyze(Path(folder))
+        rows.append(
+            ["{:,} × {:,} s at {:,} Hz".format(*case), f"{seconds:.1f}", f"{megabytes:.0f}"]
+        )
+    show("motorloop analyze, all cores", ["files", "seconds", "peak MB"], rows)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        write_files(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    else:
+        main()

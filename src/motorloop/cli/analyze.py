@@ -1,0 +1,65 @@
+"""`motorloop analyze`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from motorloop.cli import options
+from motorloop.cli.console import complain, progress_bar, write_report
+from motorloop.errors import InputError
+
+
+def analyze(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Recordings, or folders of them.")
+    ],
+    out: options.RequiredOut,
+    ap: options.FrontBack = None,
+    rate: options.Rate = None,
+    unit: options.Unit = None,
+    column: options.Columns = None,
+    depth: options.Depth = None,
+    subjects: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="A table of file, subject and any conditions or groups."),
+    ] = None,
+    lowpass: Annotated[
+        float | None, typer.Option(metavar="HZ", help="Filter without lag. By default, not at all.")
+    ] = None,
+    trim: Annotated[float, typer.Option(metavar="SECONDS", help="Drop each trial's start.")] = 0,
+    detrend: Annotated[bool, typer.Option("--detrend", help="Remove a straight line.")] = False,
+    threads: options.Threads = None,
+) -> None:
+    """Measure recordings of standing balance, and compare conditions and groups.
+
+    Writes report.html, measures.csv and quality.csv. A file that cannot be used is named with its
+    cause, and the others are still written.
+
+    Example: motorloop analyze trials/ --ap x --subjects subjects.csv --out results
+    """
+    reading = options.reading(ap, unit, rate, column, depth)
+
+    from motorloop import lab
+    from motorloop.analysis import Preprocessing
+
+    preprocessing = Preprocessing(lowpass, trim, detrend)
+    table = None if subjects is None else lab.read_subjects(subjects)
+    options.check_out(out)
+    with progress_bar("Measuring") as progress:
+        analysis = lab.analyze(
+            files,
+            subjects=table,
+            preprocessing=preprocessing,
+            threads=threads,
+            progress=progress,
+            **reading,
+        )
+    for file, cause in analysis.failures.items():
+        complain(f"{file}: {cause}")
+    if not len(analysis.measures):
+        raise InputError("None of the recordings could be measured.")
+    print(f"Measured {len(analysis.measures):,} trial(s).")
+    write_report(lab.report(analysis), out)
+    if analysis.failures:
+        raise typer.Exit(1)

@@ -1,0 +1,175 @@
+"""The table that says who stood in each file, and under which conditions."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath, PureWindowsPath
+
+import pandas as pd
+
+from motorloop.errors import InputError
+from motorloop.files import PathLike
+
+MAX_BYTES = 20_000_000
+MAX_LEVELS = 8  # a column with more values is carried along, but not compared
+
+_NUMBERS = "mass_kg", "height_m", "part"
+_NOT_FACTORS = "file|subject|trial|rep|repeat|repetition|order|date|notes?|comments?"
+_MISSING = {"", "na", "n/a", "nan", "#n/a"}
+
+
+@dataclass(frozen=True, eq=False)
+class Subjects:
+    """A row for each file, or for each `part` of a file that holds several trials."""
+
+    table: pd.DataFrame
+    source: Path
+
+    @property
+    def factors(self) -> list[str]:
+        """The columns whose levels are compared."""
+        return [
+            name
+            for name, values in self.table.items()
+            if not (name in _NUMBERS or re.fullmatch(f"({_NOT_FACTORS})(_no|_number)?", name))
+            and 2 <= values.nunique() <= MAX_LEVELS
+        ]
+
+    def stature(self, path: str, part: int) -> float | None:
+        """The height in metres of whoever stood in a trial, if the table gives it."""
+        if "height_m" not in self.table or (line := self._line(path, part)) is None:
+            return None
+        return None if pd.isna(height := self.table["height_m"][line]) else float(height)
+
+    @cached_property
+    def _lines(self) -> dict[tuple[str, float | None], int]:
+        parts = self.table.get("part", pd.Series(index=self.table.index))
+        rows = zip(self.table.index, self.table["file"], parts, strict=True)
+        return {(_key(file), None if pd.isna(part) else part): line for line, file, part in rows}
+
+    def _line(self, path: str, part: int) -> int | None:
+        """The table may name a file with or without its extension, and with some of its folders."""
+        keys = ((name, which) for name in _names(path) for which in (part, None))
+        return next((self._lines[key] for key in keys if key in self._lines), None)
+
+    def describe(self, trials: Iterable[tuple[str, int]]) -> tuple[pd.DataFrame, dict[str, str]]:
+        """The row for each trial's (path, part), and the cause for each path that has none."""
+        trials = list(trials)
+        found = [self._line(path, part) for path, part in trials]
+        users = defaultdict(set)
+        for (path, _), line in zip(trials, found, strict=True):
+            users[line].add(path)
+        causes = dict.fromkeys(sorted(users.pop(None, ())), "is not in the subjects table")
+        for line, paths in users.items():
+            if len(paths) > 1:
+                cause = f"fits line {line} of the subjects table, as another file does"
+                causes |= dict.fromkeys(sorted(paths), f"{cause}. Add its folder there")
+        lines = [None if len(users.get(line, ())) > 1 else line for line in found]
+        described = self.table.drop(columns=["file", "part"], errors="ignore").reindex(lines)
+        remark = ". It is measured, but left out of the group statistics."
+        return described.reset_index(drop=True), {p: cause + remark for p, cause in causes.items()}
+
+
+def read_subjects(path: PathLike) -> Subjects:
+    """Read delimited text or a workbook with the columns `file` and `subject`, and any others."""
+    try:
+        return Subjects(_table(_rows(Path(path))), Path(path).resolve())
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _rows(path: Path) -> list[list[str]]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"is above the limit of {MAX_BYTES / 1e6:.0f} MB for a subjects table."
+            )
+        if path.suffix.lower() == ".xlsx":
+            return pd.read_excel(path, header=None, dtype=str, na_filter=False).values.tolist()
+        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+    except InputError:
+        raise
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from None
+    except Exception as error:  # a damaged workbook raises many kinds
+        raise InputError(f"cannot be read ({error}). Give a CSV or .xlsx file.") from None
+    for separator in ",;\t|":
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        if any(map(_is_header, rows)):
+            break
+    return rows
+
+
+def _table(rows: list[list[str]]) -> pd.DataFrame:
+    start = next((line for line, row in enumerate(rows, 1) if _is_header(row)), None)
+    if start is None:
+        raise InputError("has no row that names the columns `file` and `subject`.")
+    names, records = list(map(_column_name, rows[start - 1])), {}
+    if repeated := {name for name in names if name and names.count(name) > 1}:
+        raise InputError(f"has two columns named {min(repeated)!r}. Rename one.")
+    for line, row in enumerate(rows[start:], start + 1):
+        cells = [" ".join(cell.split()) for cell in row]
+        if not any(cells) or _is_header(row) or cells[0].startswith("# "):
+            continue
+        if any(names[len(cells) :]) or any(cells[len(names) :]):
+            raise InputError(
+                f"line {line} has {len(cells)} cell(s), and the header {len(names)}. Give each row "
+                "one for each column. Decimal commas need quotes, or semicolons between the cells."
+            )
+        records[line] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+    if not records:
+        raise InputError("has no rows below its header.")
+    table = pd.DataFrame.from_dict(records, orient="index").apply(_values)
+    for name in ("file", "subject"):
+        if table[name].isna().any():
+            raise InputError(f"line {table[name].isna().idxmax()} has no {name}. Fill it in.")
+    if (
+        "height_m" in table
+        and (is_odd := (table["height_m"] < 0.5) | (table["height_m"] > 2.5)).any()
+    ):
+        line = is_odd.idxmax()
+        raise InputError(
+            f"line {line}: height_m is {table['height_m'][line]:g}. Give it in metres."
+        )
+    trials = table.filter(["part"]).assign(file=table["file"].map(_key))
+    if trials.duplicated().any():
+        line = trials.duplicated().idxmax()
+        raise InputError(f"line {line} lists {table['file'][line]!r} again. Keep one row for it.")
+    return table
+
+
+def _values(cells: pd.Series) -> pd.Series:
+    """Numbers, or labels in which letter case makes no difference."""
+    folded = cells.str.casefold()
+    folded = folded.mask(
+        folded == "" if cells.name in ("file", "subject") else folded.isin(_MISSING)
+    )
+    if cells.name not in _NUMBERS:
+        return folded.map(cells.groupby(folded).first())  # the first spelling of each
+    numbers = pd.to_numeric(folded.str.replace(",", "."), errors="coerce")
+    if (is_bad := numbers.isna() & folded.notna()).any():
+        line = is_bad.idxmax()
+        raise InputError(f"line {line}: {cells.name} is {cells[line]!r}. Write a plain number.")
+    return numbers
+
+
+def _column_name(label: str) -> str:
+    return re.sub(r"\W+", "_", label.casefold()).strip("_")
+
+
+def _is_header(row: list[str]) -> bool:
+    return {"file", "subject"} <= set(map(_column_name, row))
+
+
+def _key(file: str) -> str:
+    return PureWindowsPath(file).as_posix().casefold()
+
+
+def _names(path: str) -> list[str]:
+    """The ways in which a table may name a file, the most specific first."""
+    parts = Path(path).absolute().parts
+    tails = [PurePath(*parts[first:]) for first in range(len(parts))]
+    return [_key(str(name)) for tail in tails for name in (tail, tail.with_suffix(""))]

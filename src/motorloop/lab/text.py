@@ -1,0 +1,157 @@
+"""The report of an analysis: its words, and the order of its figures and tables."""
+
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from motorloop import storage
+from motorloop.analysis import groups
+from motorloop.lab.pipeline import Analysis
+from motorloop.lab.subjects import MAX_LEVELS
+from motorloop.plots import trials as plots
+from motorloop.report import Figure, Report, Section, Table
+
+HEADLINE = "rms_ap_cm", "ellipse_area_cm2", "mean_velocity_cm_s", "mean_frequency_hz"
+MAX_STABILOGRAMS = 60
+MAX_CONDITIONS_DRAWN = 6
+
+
+def report(analysis: Analysis) -> Report:
+    """The page, figures and tables. `motorloop.report.write` saves them."""
+    sections = [_measures(analysis)]
+    if len(analysis.measures):
+        sections += [_quality(analysis), _curves(analysis), _linearity(analysis)]
+    if "subject" in analysis.measures and analysis.measures["subject"].notna().any():
+        sections.insert(1, _groups(analysis))
+    return Report("Standing balance", [*sections, _settings(analysis)], analysis.failures)
+
+
+def _headline(analysis: Analysis) -> list[str]:
+    """The measures on the page. With one axis, front-back ones stand in for the others."""
+    wanted = (*HEADLINE, "mean_velocity_ap_cm_s")
+    return [name for name in wanted if name in analysis.compared][: len(HEADLINE)]
+
+
+def _measures(analysis: Analysis) -> Section:
+    table, count = analysis.measures, len(analysis.measures)
+    words = f"{count:,} trial(s) from {table['path'].nunique():,} file(s) were measured."
+    if count and table["duration_s"].max() > 1.05 * table["duration_s"].min():
+        shortest, longest = table["duration_s"].agg(["min", "max"])
+        words += (
+            f" They last from {shortest:.3g} to {longest:.3g} s. Most measures change with the "
+            "duration, so compare only trials of the same length."
+        )
+    if count and table["rate_hz"].max() > 1.05 * table["rate_hz"].min():
+        words += " Their rates differ, which changes velocities unless they are filtered alike."
+    shown = table.filter(["file", "part", "subject", *analysis.factors, *_headline(analysis)])
+    caption = f"Each trial. The file has all {len(analysis.compared)} measures."
+    return Section("Measures", [words, Table("measures", caption, table, count > 20, shown)])
+
+
+def _groups(analysis: Analysis) -> Section:
+    trials, factors = analysis.measures.dropna(subset="subject"), analysis.factors
+    within, headline = groups.conditions(trials, factors), _headline(analysis)
+    between = [factor for factor in factors if factor not in within]
+    method = (
+        f"The unit is the person: {trials['subject'].nunique()} in all. Each one's repeated trials "
+        f"are averaged first. Conditions: {', '.join(within) or 'none'}. Groups: "
+        f"{', '.join(between) or 'none'}. Columns with more than {MAX_LEVELS} values, or that only "
+        "number the trials, are not compared. All intervals are 95%. A dash marks what too few "
+        "people or repeats cannot give. The files cover every measure."
+    )
+    captions = {
+        "summary": "The mean over people at each combination of levels.",
+        "effects": "Each level minus the one it is set against, with the other conditions fixed. "
+        "Conditions are compared within people, and g is in sds of their differences. Groups are "
+        "compared by Welch's test, unadjusted for other groups, and g is in pooled sds. q is the "
+        "false discovery rate over all measures.",
+        "repeatability": "ICC(1,1) of a single trial, and of the mean of the repeats; the standard "
+        "error of measurement; and the minimal detectable change.",
+    }
+    items: list[Any] = [method]
+    functions = groups.summarise, groups.effects, groups.repeatability
+    means = _people(trials, factors, headline)
+    if 0 < means.sizes["cell"] <= 4 * MAX_CONDITIONS_DRAWN:
+        caption = "A dot for each person, joined across conditions; a bar at the mean over people."
+        items.append(_figure("people", caption, means, plots.people, analysis))
+    for (name, caption), function in zip(captions.items(), functions, strict=True):
+        if len(table := function(trials, analysis.compared, factors)):
+            shown = table[table["measure"].isin(headline)].drop(columns="paired", errors="ignore")
+            items.append(Table(name, caption, table, shown=shown))
+    return Section("Conditions and groups", items)
+
+
+def _people(trials: pd.DataFrame, factors: list[str], measures: list[str]) -> xr.Dataset:
+    """Each person's mean at each combination of levels."""
+    trials = trials.dropna(subset=factors).assign(cell=_labels(trials, factors))
+    means = trials.groupby(["cell", "subject"])[measures].mean().to_xarray()
+    return means.reindex(cell=list(trials["cell"].unique()))
+
+
+def _labels(trials: pd.DataFrame, factors: list[str]) -> pd.Series:
+    """Each trial's levels in words."""
+    rows = trials[factors].fillna("unknown").to_numpy()
+    return pd.Series([", ".join(row) or "all" for row in rows], trials.index)
+
+
+def _quality(analysis: Analysis) -> Section:
+    table = analysis.quality
+    counts = table.filter(regex="_samples$|duplicate_times|resampled")
+    is_marked = counts.astype(bool).any(axis=1) | (table["notes"] != "")
+    words = f"{is_marked.sum():,} of {len(table):,} trial(s) needed a repair or have a remark."
+    caption = "What was found in each trial, marked ones first. Long gaps are never filled."
+    shown = pd.concat([table[is_marked], table[~is_marked]]).drop(columns="path")
+    is_folded = not is_marked.any() and len(table) > 20
+    return Section("Quality", [words, Table("quality", caption, table, is_folded, shown)])
+
+
+def _curves(analysis: Analysis) -> Section:
+    table, curves = analysis.measures, analysis.curves
+    is_split = table.groupby("path")["part"].transform("max") > 1
+    names = table["file"].where(~is_split, table["file"] + " #" + table["part"].astype(str))
+    labels = _labels(table, groups.conditions(table, analysis.factors))
+    if labels.nunique() > MAX_CONDITIONS_DRAWN:
+        labels[:] = "all"
+    curves = curves.assign_coords(name=("trial", list(names)), condition=("trial", list(labels)))
+    paths = curves[["path", "ellipse"]].isel(trial=slice(MAX_STABILOGRAMS))
+    which = (
+        "each trial" if len(table) <= MAX_STABILOGRAMS else f"the first {MAX_STABILOGRAMS} trials"
+    )
+    lines = "Thin lines are trials, and thick ones the median of the trials in each condition."
+    figures = {
+        "stabilograms": (
+            f"The centre of pressure in {which}, front-back upwards, with its 95% prediction "
+            "ellipse. All share one scale. A trial with one axis is drawn against time.",
+            paths,
+            plots.stabilograms,
+        ),
+        "spectra": (f"Welch spectra. {lines}", curves[["power"]], plots.spectra),
+        "diffusion": (f"Stabilogram diffusion. {lines}", curves[["spread"]], plots.diffusion),
+    }
+    return Section("Sway", [_figure(name, *figure, analysis) for name, figure in figures.items()])
+
+
+def _linearity(analysis: Analysis) -> Section:
+    p_values = analysis.measures["linearity_p_value"].dropna()
+    words = (
+        f"Of {len(p_values):,} trial(s) that are long enough to test, {(p_values < 0.05).sum():,} "
+        "reject a linear model of the front-back sway at the 5% level. Chance alone would give "
+        f"{0.05 * len(p_values):.3g}. A rejection means not linear. It does not mean intermittent: "
+        "a weight shift or an artefact can cause one too. The p-values and ARMA(2,2) coefficients "
+        "are in measures.csv."
+    )
+    return Section("Is the sway linear?", [words])
+
+
+def _settings(analysis: Analysis) -> Section:
+    rows = [(name, "not set" if v is None else str(v)) for name, v in analysis.settings.items()]
+    table = pd.DataFrame(rows, columns=["setting", "value"])
+    words = "No filtering, trimming or detrending was done unless it is listed here."
+    return Section("Settings", [words, Table("settings", "How the trials were processed.", table)])
+
+
+def _figure(name: str, caption: str, data: xr.Dataset, draw: Any, analysis: Analysis) -> Figure:
+    return Figure(
+        name, caption, data.assign_attrs(storage.stamp("figure", **analysis.settings)), draw
+    )

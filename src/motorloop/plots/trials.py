@@ -1,0 +1,116 @@
+"""Figures of many recorded trials. Lengths are in centimetres."""
+
+import math
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Ellipse
+
+from motorloop.plots.style import BLUE, COLOURS, LOG_LOG, RED, new_figure, styled
+
+MAX_THIN_LINES = 200
+_AXES = {"ap": "Front-back", "ml": "Sideways"}
+_TITLES = {
+    "rms_ap_cm": "RMS, front-back (cm)",
+    "ellipse_area_cm2": "ellipse area (cm²)",
+    "mean_velocity_cm_s": "mean velocity (cm/s)",
+    "mean_velocity_ap_cm_s": "front-back velocity (cm/s)",
+    "mean_frequency_hz": "mean frequency (Hz)",
+}
+
+
+@styled
+def stabilograms(data: xr.Dataset) -> Figure:
+    """Each trial's path and prediction ellipse, side by side on one scale."""
+    count = data.sizes["trial"]
+    columns = min(count, max(math.ceil(math.sqrt(1.6 * count)), 3))
+    rows, inches = math.ceil(count / columns), min(10 / columns, 3.2)
+    figure = new_figure(inches * columns, inches * rows + 0.3, layout=None)
+    axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+    # Most trials set the scale, so that one with a step in it does not shrink all the others.
+    cell = 2.5 * float(abs(data["path"]).max(["axis", "point"]).quantile(0.9))
+    for place in range(count):
+        trial = data.isel(trial=place)
+        x, y = cell * (place % columns + 0.5), -cell * (place // columns + 0.55)
+        ap, ml = trial["path"].values
+        if np.isnan(ml).all():
+            ml = np.linspace(-0.45, 0.45, len(ap)) * cell
+        else:
+            major, minor, angle = trial["ellipse"].values
+            outline = {"fill": False, "color": RED, "lw": 0.7, "zorder": 3}
+            axes.add_patch(
+                Ellipse((x, y), 2 * major, 2 * minor, angle=np.degrees(angle), **outline)
+            )
+        axes.plot(x + ml, y + ap, color=BLUE, lw=0.3)
+        name = _shortened(trial["name"].item(), round(17 * inches))
+        axes.text(x, y + 0.45 * cell, name, ha="center", size=6.5, color="0.3", parse_math=False)
+    bar, bottom = 10 ** math.floor(math.log10(cell / 2)), -cell * (rows + 0.3 / inches)
+    left, level = 0.1 * cell / inches, bottom + 0.15 * cell / inches
+    axes.plot([left, left + bar], [level, level], color="black", lw=1.5, solid_capstyle="butt")
+    axes.text(left + bar, level, f"  {bar:g} cm", va="center")
+    axes.set(xlim=(0, cell * columns), ylim=(bottom, 0))
+    return figure
+
+
+@styled
+def spectra(data: xr.Dataset) -> Figure:
+    return _curves(data["power"], "frequency", xlabel="frequency (Hz)", ylabel="power (cm²/Hz)")
+
+
+@styled
+def diffusion(data: xr.Dataset) -> Figure:
+    return _curves(data["spread"], "lag", xlabel="lag (s)", ylabel="mean square displacement (cm²)")
+
+
+@styled
+def people(data: xr.Dataset) -> Figure:
+    """A panel for each measure, with each person's mean in each cell of the design."""
+    cells = np.arange(data.sizes["cell"])
+    figure = new_figure(10, 1.0 + 0.42 * len(cells))
+    panels = figure.subplots(1, len(data), sharey=True, squeeze=False)[0]
+    for axes, (name, values) in zip(panels, data.items(), strict=True):
+        values = values.transpose("cell", "subject")
+        axes.plot(values, cells, color="0.8", lw=0.5)
+        axes.plot(values, cells, "o", color=BLUE, ms=3.5, alpha=0.7, mew=0)
+        axes.vlines(values.mean("subject"), cells - 0.3, cells + 0.3, color="black", zorder=3)
+        axes.set(xlabel=_TITLES.get(str(name), name), xlim=(0, None))
+    labels = [_shortened(cell, 40) for cell in data["cell"].values]
+    panels[0].set_yticks(cells, labels, parse_math=False)
+    panels[0].set_ylim(len(cells) - 0.5, -0.5)
+    return figure
+
+
+def _curves(values: xr.DataArray, along: str, **labels: str) -> Figure:
+    values = values.where(values > 0)
+    present = [axis for axis in _AXES if values.sel(axis=axis).notnull().any()] or ["ap"]
+    figure = new_figure(1 + 3.75 * len(present), 3.4)
+    panels = figure.subplots(1, len(present), sharey=True, squeeze=False)[0]
+    for axes, axis in zip(panels, present, strict=True):
+        axes.set(title=_AXES[axis], xmargin=0, **LOG_LOG, **labels)
+        _draw_conditions(axes, values.sel(axis=axis), values[along].values)
+        axes.label_outer()
+    lines = panels[0].get_lines()
+    if len(lines) > 1:
+        legend = panels[0].legend(lines, [_shortened(str(line.get_gid()), 40) for line in lines])
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    return figure
+
+
+def _draw_conditions(axes: Axes, values: xr.DataArray, x: np.ndarray) -> None:
+    every = math.ceil(values.sizes["trial"] / MAX_THIN_LINES)
+    for condition, colour in zip(dict.fromkeys(values["condition"].values), COLOURS, strict=False):
+        trials = values[values["condition"].values == condition].to_pandas()
+        thin = [np.column_stack([x, trial]) for trial in trials.values[::every]]
+        axes.add_collection(LineCollection(thin, color=colour, lw=0.3, alpha=0.25))
+        axes.plot(x, trials.median(), color=colour, lw=1.8, gid=condition)
+
+
+def _shortened(text: str, length: int) -> str:
+    """Its start and its end, where files' names differ."""
+    return (
+        text if len(text) <= length else f"{text[: length // 3]}…{text[length // 3 - length + 1 :]}"
+    )

@@ -1,0 +1,107 @@
+"""`motorloop analyze`, on circles of known size and on public recordings."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import motorloop as ml
+
+HOSTILE = "=<i>$x^$"
+
+
+def write_circle(path, radius, seconds=40, axes="xy"):
+    """Centimetres, once round in two seconds."""
+    time = np.arange(100 * seconds) / 100
+    columns = {"COPx[cm]": radius * np.cos(np.pi * time), "COPy[cm]": radius * np.sin(np.pi * time)}
+    table = pd.DataFrame({"Time[s]": time, **dict(list(columns.items())[: len(axes)])})
+    table.to_csv(path, index=False)
+
+
+def analyze(*arguments):
+    command = [sys.executable, "-m", "motorloop", "analyze", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("lab"), []
+    for person in (1, 2, 3):
+        for eyes, gain in (("open", 1), (HOSTILE, 2)):
+            for repeat in (0, 1):
+                rows.append((f"{person}{eyes}{repeat}.csv", person, eyes))
+                write_circle(folder / rows[-1][0], gain * person / 2 + repeat / 10)
+    pd.DataFrame(rows, columns=["file", "subject", "eyes"]).to_csv(folder / "who.csv", index=False)
+    write_circle(folder / "unlisted.csv", 1, axes="x")
+    (folder / "broken.csv").write_text("nothing to see")
+    done = analyze(folder, "--ap", "x", "--subjects", folder / "who.csv", "--out", folder / "out")
+    assert done.returncode == 1, done.stderr
+    assert [line.split(": ")[0] for line in done.stderr.splitlines()] == [
+        str(folder / "broken.csv"),
+        str(folder / "unlisted.csv"),
+    ]
+    return folder / "out"
+
+
+def test_good_files_are_measured_beside_bad_ones(results):
+    table = pd.read_csv(results / "measures.csv", index_col="file")
+    assert len(table) == 13
+    assert table.loc["2open0.csv", "rms_ap_cm"] == pytest.approx(np.sqrt(0.5))
+    assert table.loc["2open0.csv", "mean_velocity_cm_s"] == pytest.approx(np.pi, rel=1e-3)
+    assert table.loc["unlisted.csv", "rms_ap_cm"] == pytest.approx(np.sqrt(0.5))
+    assert table.loc["unlisted.csv", ["subject", "ellipse_area_cm2"]].isna().all()
+
+
+def test_conditions_are_compared_within_people(results):
+    effect = pd.read_csv(results / "effects.csv", index_col="measure").loc["rms_ap_cm"]
+    assert (effect["people"], abs(effect["difference"])) == pytest.approx((3, np.sqrt(0.5)))
+    assert (
+        pd.read_csv(results / "repeatability.csv").query("measure == 'rms_ap_cm'")["icc"] > 0.95
+    ).all()
+
+
+def test_the_users_text_stays_text(results):
+    page = (results / "report.html").read_text(encoding="utf-8")
+    assert "=&lt;i&gt;$x^$" in page
+    assert "<i>" not in page
+    assert f"'{HOSTILE}" in set(pd.read_csv(results / "summary.csv")["eyes"])
+
+
+def test_the_plotted_curves_are_those_of_the_circle(results):
+    spread = ml.load(results / "data/diffusion.nc")["spread"].swap_dims(trial="name")
+    spread = spread.sel(name="2open0.csv", axis="ap", lag=slice(0.1, 1.5))
+    assert spread.values == pytest.approx(1 - np.cos(np.pi * spread["lag"].values), rel=0.03)
+    power = ml.load(results / "data/spectra.nc")["power"].swap_dims(trial="name")
+    assert power.sel(name="2open0.csv", axis="ap").fillna(0).integrate(
+        "frequency"
+    ) == pytest.approx(0.5, rel=0.02)
+
+
+def test_preprocessing_is_done_and_recorded(tmp_path):
+    write_circle(tmp_path / "a.csv", 1)
+    preprocessing = ml.analysis.Preprocessing(lowpass=0.5, trim=4)
+    analysis = ml.lab.analyze(tmp_path, ap="x", preprocessing=preprocessing)
+    assert analysis.measures["duration_s"].item() == pytest.approx(36)
+    assert analysis.measures["rms_ap_cm"].item() == pytest.approx(0.5, rel=0.03)  # half the power
+    assert (analysis.settings["lowpass"], analysis.settings["trim"]) == (0.5, 4)
+
+
+def test_a_missing_option_is_named_and_nothing_is_made_up(tmp_path):
+    write_circle(tmp_path / "a.csv", 1)
+    done = analyze(tmp_path / "a.csv", "--out", tmp_path / "out")
+    assert done.returncode == 2
+    assert "--ap" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_published_measures_are_matched(shared):
+    subjects = ml.lab.read_subjects(shared / "data/bds-subjects.csv")
+    analysis = ml.lab.analyze(shared / "data/bds", ap="x", subjects=subjects)
+    published = pd.read_csv(shared / "reference/published-measures.csv", index_col="file")
+    measured = analysis.measures.set_index("file")[list(published)]
+    assert (len(measured), analysis.failures) == (60, {})
+    assert analysis.measures["com_height_m"][0] == pytest.approx(0.51 * 1.575)
+    assert analysis.factors == ["vision", "surface", "age_group"]
+    assert measured.values == pytest.approx(published.loc[measured.index].values, rel=1e-6)

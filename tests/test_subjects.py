@@ -1,0 +1,85 @@
+import pandas as pd
+import pytest
+
+import motorloop as ml
+
+CLEAN = "file,subject,mass_kg,vision\na.txt,1,54.2,open\nb.txt,1,54.2,closed\nc.txt,02,70,open\n"
+
+
+def read(tmp_path, text):
+    (tmp_path / "subjects.csv").write_text(text, encoding="utf-8", newline="")
+    return ml.lab.read_subjects(tmp_path / "subjects.csv")
+
+
+def described(subjects):
+    table, causes = subjects.describe([("lab/c.txt", 1), ("lab/A.TXT", 1), ("lab/b.txt", 1)])
+    assert not causes
+    return table.to_dict("list")
+
+
+EXPECTED = {
+    "subject": ["02", "1", "1"],
+    "mass_kg": [70, 54.2, 54.2],
+    "vision": ["open", "open", "closed"],
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace("54.2", "54,2"),
+        CLEAN.replace("54.2", '"54,2"'),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("file,subject,mass_kg,vision", "File,SUBJECT,Mass (kg),Vision"),
+        CLEAN.replace("70,open", "70,Open"),
+        CLEAN.replace("\n", ",,\n\n,,,\n"),
+        CLEAN.replace(".txt", ""),
+        CLEAN.replace("c.txt", "lab\\c.txt"),
+        "\ufeffBalance study, spring\n\n" + CLEAN,
+    ],
+)
+def test_the_table_as_people_save_it(tmp_path, text):
+    subjects = read(tmp_path, text)
+    assert described(subjects) == EXPECTED
+    assert subjects.factors == ["vision"]
+
+
+def test_a_workbook(tmp_path):
+    rows = [line.split(",") for line in CLEAN.splitlines()]
+    pd.DataFrame([["Title"], *rows]).to_excel(tmp_path / "s.xlsx", header=False, index=False)
+    assert described(ml.lab.read_subjects(tmp_path / "s.xlsx")) == EXPECTED
+
+
+def test_parts_of_a_file_and_columns_that_are_not_factors(tmp_path):
+    subjects = read(tmp_path, "file,part,subject,trial,eyes\nw.csv,1,7,1,open\nw.csv,2,7,2,shut\n")
+    table, _ = subjects.describe([("w.csv", 2), ("w.csv", 1)])
+    assert (list(table["eyes"]), subjects.factors) == (["shut", "open"], ["eyes"])
+
+
+def test_files_that_fit_no_row_or_share_one_are_named(tmp_path):
+    paths = "one/a.txt", "two/a.txt", "b.txt", "z.txt"
+    table, causes = read(tmp_path, CLEAN).describe((path, 1) for path in paths)
+    assert list(table["subject"].notna()) == [False, False, True, False]
+    assert "not in the subjects table" in causes["z.txt"]
+    assert "Add its folder" in causes["one/a.txt"] == causes["two/a.txt"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("subject", "person"), "columns `file` and `subject`"),
+        (CLEAN.replace("54.2", "54,2"), "line 2 has 5 cell"),
+        (CLEAN.replace("70", "70 kg"), "line 4: mass_kg is '70 kg'"),
+        (CLEAN.replace("02", ""), "line 4 has no subject"),
+        (CLEAN.replace("b.txt", "A.txt"), "line 3 lists 'a.txt' again"),
+        (CLEAN.replace("vision", "Subject"), "two columns"),
+        (CLEAN.replace("mass_kg", "height_m"), "line 2: height_m is 54.2. Give it in metres"),
+        ("file,subject\n", "no rows"),
+        ("", "no row that names"),
+    ],
+)
+def test_a_table_that_cannot_be_used_is_named(tmp_path, text, message):
+    with pytest.raises(ml.InputError, match=message):
+        read(tmp_path, text)
