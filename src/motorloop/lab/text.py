@@ -11,10 +11,12 @@ from motorloop.lab.pipeline import Analysis
 from motorloop.lab.subjects import MAX_LEVELS
 from motorloop.plots import trials as plots
 from motorloop.report import Figure, Report, Section, Table
+from motorloop.report.writer import format_cell
 
 HEADLINE = "rms_ap_cm", "ellipse_area_cm2", "mean_velocity_cm_s", "mean_frequency_hz"
 MAX_STABILOGRAMS = 60
 MAX_CONDITIONS_DRAWN = 6
+_INTERVALS = {"mean": "mean", "difference": "difference", "hedges_g": "g", "icc": "icc"}
 
 
 def report(analysis: Analysis) -> Report:
@@ -57,8 +59,8 @@ def _groups(analysis: Analysis) -> Section:
         f"The unit is the person: {trials['subject'].nunique()} in all. Each one's repeated trials "
         f"are averaged first. Conditions: {', '.join(within) or 'none'}. Groups: "
         f"{', '.join(between) or 'none'}. Columns with more than {MAX_LEVELS} values, or that only "
-        "number the trials, are not compared. All intervals are 95%. A dash marks what too few "
-        "people or repeats cannot give. The files cover every measure."
+        "number the trials, are not compared. All intervals are 95%. The files cover every measure, "
+        "and also the comparisons that have too few people or repeats for an interval."
     )
     captions = {
         "summary": "The mean over people at each combination of levels.",
@@ -77,14 +79,37 @@ def _groups(analysis: Analysis) -> Section:
         items.append(_figure("people", caption, means, plots.people, analysis))
     for (name, caption), function in zip(captions.items(), functions, strict=True):
         if len(table := function(trials, analysis.compared, factors)):
-            shown = table[table["measure"].isin(headline)].drop(columns="paired", errors="ignore")
+            shown = _condensed(table[table["measure"].isin(headline)])
             items.append(Table(name, caption, table, shown=shown))
     return Section("Conditions and groups", items)
+
+
+def _condensed(table: pd.DataFrame) -> pd.DataFrame:
+    """For the page: intervals beside their estimates, and no rows that could not be tested."""
+    table = table.dropna(subset=list(table.filter(["p_value", "icc"])))
+    if "paired" in table:
+        table = table.assign(
+            factor=table["factor"] + ": " + table["level"] + " − " + table["against"],
+            people=[
+                str(row.people) if row.paired else f"{row.people} and {row.people_against}"
+                for row in table.itertuples()
+            ],
+        ).drop(columns=["level", "against", "paired", "people_against"])
+    for name, prefix in _INTERVALS.items():
+        if f"{prefix}_low" in table:
+            ends = [f"{prefix}_low", f"{prefix}_high"]
+            cells = table[[name, *ends]].map(format_cell).to_numpy()
+            words = [x if low == "–" else f"{x} ({low} to {high})" for x, low, high in cells]
+            table = table.assign(**{name: words}).drop(columns=ends)
+    return table
 
 
 def _people(trials: pd.DataFrame, factors: list[str], measures: list[str]) -> xr.Dataset:
     """Each person's mean at each combination of levels."""
     trials = trials.dropna(subset=factors).assign(cell=_labels(trials, factors))
+    within = groups.conditions(trials, factors)
+    order = [*(factor for factor in factors if factor not in within), *reversed(within)]
+    trials = trials.sort_values(order, key=lambda levels: pd.Series(pd.factorize(levels)[0]))
     means = trials.groupby(["cell", "subject"])[measures].mean().to_xarray()
     return means.reindex(cell=list(trials["cell"].unique()))
 

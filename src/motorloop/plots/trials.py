@@ -30,8 +30,9 @@ def stabilograms(data: xr.Dataset) -> Figure:
     rows, inches = math.ceil(count / columns), min(10 / columns, 3.2)
     figure = new_figure(inches * columns, inches * rows + 0.3, layout=None)
     axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
-    # Most trials set the scale, so that one with a step in it does not shrink all the others.
-    cell = 2.5 * float(abs(data["path"]).max(["axis", "point"]).quantile(0.9))
+    # A step in one trial may leave its cell, so that it does not shrink all the others.
+    reach = abs(data["path"]).quantile(0.995, ["axis", "point"])
+    cell = 2.7 * float(min(reach.max(), 8 * reach.median()))
     for place in range(count):
         trial = data.isel(trial=place)
         x, y = cell * (place % columns + 0.5), -cell * (place // columns + 0.55)

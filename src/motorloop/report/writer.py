@@ -19,6 +19,7 @@ from motorloop.report.content import Figure, Report, Table
 _DPI = 200
 _WORDS = {
     "beta": "β",
+    "hedges": "Hedges'",
     **{
         word: word.upper() for word in ("a", "p", "d", "e", "ode", "rms", "ap", "icc", "sem", "mdc")
     },
@@ -74,6 +75,8 @@ def format_cell(value: Any) -> str:
 
 def _heading(column: str) -> str:
     """A column's name for reading: "on_mean_p_over_mgh" becomes "on mean P/mgh"."""
+    if column == "p_value":
+        return "p value"
     for ending, unit in _UNITS.items():
         if column.endswith(f"_{ending}"):
             return f"{_heading(column.removesuffix(f'_{ending}'))} ({unit})"
