@@ -39,7 +39,8 @@ def test_simulate_gives_what_python_gives(call, stance):
 
 def test_falls_are_counted_and_drawn(call):
     status, printed = call("simulate pd --set controller.p=0 --out run")
-    assert (status, printed[:18]) == (0, "8 of 8 trials fell")
+    assert status == 0
+    assert "8 of 8 trials fell" in printed
 
 
 @pytest.mark.parametrize("model", ["delay", "ode", "chain"])

@@ -70,10 +70,11 @@ def reproduce(
     for file, cause in report.failures.items():
         complain(f"Left out {file}: {cause}")
 
+    write_report(report := replace(report, failures=failures | report.failures), out)
+
     claims = report.claims
     differing = claims[claims["verdict"] == "differs"][["claim", "paper", "measured", "tolerance"]]
     print(f"{len(claims) - len(differing)} of {len(claims)} checks are reproduced. These differ:")
     show_table(list(differing), differing.values)
-    write_report(report := replace(report, failures=failures | report.failures), out)
     if report.failures:
         raise typer.Exit(1)

@@ -81,15 +81,15 @@ def simulate(
     summary = f"{run['failed_at'].count().item()} of {trials} trials fell (seed {made['seed']})."
     if run.sizes["time"] < 2:
         raise InputError("This run has one sample, and so no sway. Raise --duration or --rate.")
-    print(summary)
-    medians = table.drop(columns="trial").median().dropna()
-    show_table(["measure", "median"], [(name, format_cell(v)) for name, v in medians.items()])
     if out is not None:
         ml.save(run, out / "run.nc")
         settings = {name: made[name] for name in (*settings, "duration", "method")}
         settings |= {f"initial {name}": value for name, value in states.items()}
         parameters = options.parameter_table(setup, model=model.value, **settings)
         _write(f"Simulation of {controller or preset}", summary, run, table, parameters, out)
+    print(summary)
+    medians = table.drop(columns="trial").median().dropna()
+    show_table(["measure", "median"], [(name, format_cell(v)) for name, v in medians.items()])
 
 
 def _trial_table(run: "xr.Dataset") -> "pd.DataFrame":

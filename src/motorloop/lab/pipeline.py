@@ -139,7 +139,9 @@ def _binned(frequencies: np.ndarray, power: np.ndarray, centres: np.ndarray) -> 
     positive = frequencies > 0
     bounds = np.append(frequencies[positive] - step / 2, frequencies[-1] + step / 2)
     below = np.append(0, np.cumsum(power[positive]) * step)
-    return np.diff(np.interp(edges, bounds, below, np.nan, np.nan)) / np.diff(edges)
+    means = np.diff(np.interp(edges, bounds, below, np.nan, np.nan)) / np.diff(edges)
+    between = np.interp(centres, frequencies[positive], power[positive], np.nan, np.nan)
+    return np.where(np.diff(edges) < step, between, means)  # a narrow band holds no whole bin
 
 
 def _gathered(

@@ -59,8 +59,8 @@ def _groups(analysis: Analysis) -> Section:
         f"The unit is the person: {trials['subject'].nunique()} in all. Each one's repeated trials "
         f"are averaged first. Conditions: {', '.join(within) or 'none'}. Groups: "
         f"{', '.join(between) or 'none'}. Columns with more than {MAX_LEVELS} values, or that only "
-        "number the trials, are not compared. All intervals are 95%. The files cover every measure, "
-        "and also the comparisons that have too few people or repeats for an interval."
+        "number the trials, are not compared. All intervals are 95%. The files cover every "
+        "measure, and also the comparisons that have too few people or repeats for an interval."
     )
     captions = {
         "summary": "The mean over people at each combination of levels.",

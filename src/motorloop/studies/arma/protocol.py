@@ -3,8 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -14,7 +12,7 @@ from motorloop.controllers import PD, Threshold
 from motorloop.loop import Loop
 from motorloop.noise import White
 from motorloop.plants import InvertedPendulum
-from motorloop.simulation import simulate
+from motorloop.studies.runner import Runner
 
 BODY = InvertedPendulum(mass=66, height=0.87, inertia=66, stiffness=0, damping=0)
 THRESHOLD = 0.01  # rad: half the dead zone's width
@@ -28,14 +26,7 @@ SETTLING, SECONDS = 120, 40
 STEP_RATE, CUTOFF, RATE = 1000, 4.0, 10  # Hz
 
 
-@dataclass(frozen=True)
-class Protocol:
-    seed: int
-    threads: int
-
-    def simulate(self, loop: Loop, duration: float, **options: Any) -> xr.Dataset:
-        return simulate(loop, duration, seed=self.seed, threads=self.threads, **options)
-
+class Protocol(Runner):
     def sway(self, loop: Loop) -> xr.Dataset:
         """The filtered angle and velocity of each run, after settling."""
         options = {"trials": TRIALS, "rate": STEP_RATE, "record": ["angle", "velocity"]}

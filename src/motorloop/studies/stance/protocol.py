@@ -1,6 +1,5 @@
 """How the paper measures sway: 30 runs from upright, and the slope of their mean spectrum."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import xarray as xr
@@ -9,7 +8,7 @@ from motorloop import analysis, learn
 from motorloop.approximation import approximate_delay
 from motorloop.learn.transitions import Kernel
 from motorloop.loop import Loop
-from motorloop.simulation import simulate
+from motorloop.studies.runner import Runner
 
 TRIALS, DURATION, BAND = 30, 1310.72, (0.004, 0.1)
 MODELS = "chain", "ODE", "true delay"
@@ -18,14 +17,7 @@ _PAPER_STEP = 0.01
 _SHOWN_SECONDS, _SHOWN_EVERY, _SHOWN_HZ = 300, 5, 3.0
 
 
-@dataclass(frozen=True)
-class Protocol:
-    seed: int
-    threads: int
-
-    def simulate(self, loop: Loop, duration: float, **options: Any) -> xr.Dataset:
-        return simulate(loop, duration, seed=self.seed, threads=self.threads, **options)
-
+class Protocol(Runner):
     def sway(self, loop: Loop, model: str = "true delay", kernel: Kernel = "paper") -> xr.Dataset:
         """β, RMS, falls and the mean spectrum of the runs that stood, and the start of one run."""
         options: dict[str, Any] = {"dt": _PAPER_STEP, "trials": TRIALS}
