@@ -105,3 +105,19 @@ def test_the_published_measures_are_matched(shared):
     assert analysis.measures["com_height_m"][0] == pytest.approx(0.51 * 1.575)
     assert analysis.factors == ["vision", "surface", "age_group"]
     assert measured.values == pytest.approx(published.loc[measured.index].values, rel=1e-6)
+
+
+def test_slips_in_the_design_are_named_and_outdated_tables_removed(tmp_path):
+    for name in "abcd":
+        write_circle(tmp_path / f"{name}.csv", 1 + ord(name) % 3, seconds=4)
+    (tmp_path / "who.csv").write_text("file,subject,measure\na,1,x\nb,1,y\nc,2,x\nd,2,\ngone,3,x\n")
+    subjects, files = ml.lab.read_subjects(tmp_path / "who.csv"), list(tmp_path.glob("?.csv"))
+    analysis = ml.lab.analyze(files, ap="x", subjects=subjects)
+    for words in ("1 trial(s) have no measure", "Only subject 1", "no measured trial: gone"):
+        assert words in " ".join(analysis.notes)
+    ml.report.write(ml.lab.report(analysis), out := tmp_path / "out")
+    (out / "effects.csv").write_text("my own edits")
+    assert (out / "summary.csv").exists()
+    ml.report.write(ml.lab.report(ml.lab.analyze(files, ap="x")), out)
+    assert not (out / "summary.csv").exists()
+    assert (out / "effects.csv").read_text() == "my own edits"

@@ -111,3 +111,9 @@ def test_a_group_of_one_gets_no_test():
     row = groups.effects(trials, ["sway"], ["age"]).iloc[0]
     assert np.isfinite(row["difference"])
     assert row[["difference_low", "p_value", "hedges_g", "g_low"]].isna().all()
+
+
+def test_an_effect_has_the_same_direction_under_every_condition():
+    trials = pd.concat([design().assign(floor="firm"), design()[::-1].assign(floor="foam")])
+    table = groups.effects(trials, ["sway"], ["eyes", "floor"]).query("factor == 'eyes'")
+    assert list(table["level"]) == ["closed", "closed"]

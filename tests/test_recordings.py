@@ -145,6 +145,15 @@ def test_clipping_is_counted_and_unloaded_ends_are_trimmed(save):
     assert_allclose(trial.cop_ml[0], Y[20:], atol=1e-9)
 
 
+def test_a_spike_is_bridged_and_a_frozen_stretch_is_a_gap(save):
+    trial = read(save(text(SWAY | {"COPx[cm]": during(50, 51, 12, 100 * X)})), ap="x")
+    assert_sway(trial, atol=1e-5)
+    assert trial.bridged_samples == 1
+    stuck = {name: during(40, 160, SWAY[name][40], SWAY[name]) for name in ("COPx[cm]", "COPy[cm]")}
+    with pytest.raises(InputError, match=r"gap of 1\.19 s.*119 sample\(s\) repeat one reading"):
+        read(save(text(SWAY | stuck)), ap="x")
+
+
 def test_good_trials_survive_a_bad_one(save):
     path = save(CLEAN + BODY + "Third\n" + text(SWAY, slice(20)) + CLEAN)
     trials, failures = read_file(path, ap="x")

@@ -83,3 +83,12 @@ def test_files_that_fit_no_row_or_share_one_are_named(tmp_path):
 def test_a_table_that_cannot_be_used_is_named(tmp_path, text, message):
     with pytest.raises(ml.InputError, match=message):
         read(tmp_path, text)
+
+
+def test_incidental_columns_are_not_factors_unless_chosen(tmp_path):
+    text = "file,subject,eyes,Weight (kg),trial_order,event,age_group\n" + "".join(
+        f"{n},{n // 2},{'ab'[n % 2]},60.{n},{n % 2},{'xy'[n : n + 1]},{n // 4}\n" for n in range(6)
+    )
+    assert read(tmp_path, text).factors == ["eyes", "age_group"]
+    chosen = ml.lab.read_subjects(tmp_path / "subjects.csv", ["Trial order"])
+    assert chosen.factors == ["trial_order"]

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from motorloop.errors import unknown
+from motorloop.errors import InputError, unknown
 
+RESERVED = "measure", "people", "trials", "mean", "sd", "mean_low", "mean_high", "median"
 _TAIL = 0.025  # all intervals are 95%
 
 
@@ -51,7 +52,13 @@ def effects(trials: pd.DataFrame, measures: Sequence[str], factors: Sequence[str
                 levels[factor]: _person_means(rows, measures)
                 for levels, rows in _cells(cell, [factor])
             }
-            for base, level in combinations(by_level, 2):
+            order = [level for level in trials[factor].unique() if level in by_level]
+            for base, level in combinations(order, 2):
+                if (
+                    factor in within
+                    and by_level[base].index.intersection(by_level[level].index).empty
+                ):
+                    continue
                 compare = _paired if factor in within else _unpaired
                 with np.errstate(divide="ignore", invalid="ignore"):
                     columns = compare(by_level[base], by_level[level])
@@ -111,6 +118,8 @@ def _checked(trials: pd.DataFrame, measures: Sequence[str], factors: Sequence[st
     for name in ("subject", *measures, *factors):
         if name not in trials:
             raise unknown("column", name, trials.columns)
+    if clashes := [factor for factor in factors if factor in RESERVED]:
+        raise InputError(f"A factor cannot be named {clashes[0]!r}, as a result is. Rename it.")
     return trials
 
 

@@ -24,6 +24,12 @@ def analyze(
         Path | None,
         typer.Option(metavar="CSV", help="A table of file, subject and any conditions or groups."),
     ] = None,
+    factor: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Compare only this column of the table; may be repeated."
+        ),
+    ] = None,
     lowpass: Annotated[
         float | None, typer.Option(metavar="HZ", help="Filter without lag. By default, not at all.")
     ] = None,
@@ -39,12 +45,14 @@ def analyze(
     Example: motorloop analyze trials/ --ap x --subjects subjects.csv --out results
     """
     reading = options.reading(ap, unit, rate, column, depth)
+    if factor and subjects is None:
+        raise InputError("--factor names a column of --subjects, and no table was given.")
 
     from motorloop import lab
     from motorloop.analysis import Preprocessing
 
     preprocessing = Preprocessing(lowpass, trim, detrend)
-    table = None if subjects is None else lab.read_subjects(subjects)
+    table = None if subjects is None else lab.read_subjects(subjects, factor or None)
     options.check_out(out)
     with progress_bar("Measuring") as progress:
         analysis = lab.analyze(
@@ -59,7 +67,7 @@ def analyze(
         complain(f"{file}: {cause}")
     if not len(analysis.measures):
         raise InputError("None of the recordings could be measured.")
-    print(f"Measured {len(analysis.measures):,} trial(s).")
     write_report(lab.report(analysis), out)
+    print(f"Measured {len(analysis.measures):,} trial(s).", *analysis.notes, sep="\n")
     if analysis.failures:
         raise typer.Exit(1)

@@ -11,11 +11,12 @@ import pandas as pd
 import xarray as xr
 
 from motorloop import recordings
-from motorloop.analysis import arma, linearity, sway
+from motorloop.analysis import arma, groups, linearity, sway
 from motorloop.analysis.sway.mass import HEIGHT_M
 from motorloop.checks import instance, thread_count
 from motorloop.errors import InputError
 from motorloop.files import PathLike
+from motorloop.lab.design import design_notes, listed
 from motorloop.lab.subjects import Subjects
 from motorloop.parallel import Progress, Tally, run_all
 
@@ -45,6 +46,7 @@ class Analysis:
     factors: list[str]
     settings: dict[str, Any]
     failures: dict[str, str]
+    notes: list[str]  # on how the subjects table was understood
 
 
 def analyze(
@@ -97,6 +99,10 @@ def _measure(run: xr.Dataset, preprocessing: sway.Preprocessing, stature: float 
     ml = run["cop_ml"].values[0] if "cop_ml" in run else None
     rate = (len(time) - 1) / (time[-1] - time[0])
     height = COM_SHARE * stature if stature else HEIGHT_M
+    if len(time) < max(round(rate), 4):
+        raise InputError(
+            f"has only {len(time)} samples to measure, over {len(time) / rate:.2g} s. Check --trim."
+        )
     measures = sway.measure_trial(ap, ml, rate, height=height) | _models(ap, rate)
     measures["com_height_m"] = height
     return _Trial(identity, measures, quality, _curves(ap, ml, rate))
@@ -135,13 +141,15 @@ def _curves(ap: np.ndarray, ml: np.ndarray | None, rate: float) -> dict[str, np.
 def _binned(frequencies: np.ndarray, power: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """The mean density in a band around each of some evenly spaced logarithmic frequencies."""
     half = np.sqrt(centres[1] / centres[0])
-    edges, step = np.append(centres / half, centres[-1] * half), frequencies[1] - frequencies[0]
-    positive = frequencies > 0
-    bounds = np.append(frequencies[positive] - step / 2, frequencies[-1] + step / 2)
-    below = np.append(0, np.cumsum(power[positive]) * step)
-    means = np.diff(np.interp(edges, bounds, below, np.nan, np.nan)) / np.diff(edges)
-    between = np.interp(centres, frequencies[positive], power[positive], np.nan, np.nan)
-    return np.where(np.diff(edges) < step, between, means)  # a narrow band holds no whole bin
+    edges, frequencies, power = (
+        np.append(centres / half, centres[-1] * half),
+        frequencies[1:],
+        power[1:],
+    )
+    points = np.union1d(frequencies, edges.clip(frequencies[0], frequencies[-1]))
+    heights = np.interp(points, frequencies, power)
+    below = np.append(0, np.cumsum(np.diff(points) * (heights[1:] + heights[:-1]) / 2))
+    return np.diff(np.interp(edges, points, below, np.nan, np.nan)) / np.diff(edges)
 
 
 def _gathered(
@@ -149,15 +157,24 @@ def _gathered(
 ) -> Analysis:
     identity = pd.DataFrame([t.identity for t in trials], columns=["file", "part", "path"])
     values, quality = (pd.DataFrame([t[field] for t in trials]) for field in (1, 2))
-    described, factors = pd.DataFrame(), []
+    described, factors, notes = pd.DataFrame(), [], []
     if subjects is not None:
         described, unmatched = subjects.describe(
             zip(identity["path"], identity["part"], strict=True)
         )
-        clashes = {n: f"{n}_listed" for n in described if n in values or n in identity}
+        clashes = {
+            n: f"{n}_listed"
+            for n in described
+            if n in (*values, *identity, *groups.RESERVED, "cell")
+        }
         described = described.rename(columns=clashes)
         factors = [clashes.get(factor, factor) for factor in subjects.factors]
         failures = failures | unmatched
+        notes = design_notes(described, factors)
+        if unused := subjects.unused(zip(identity["path"], identity["part"], strict=True)):
+            notes.append(
+                f"{len(unused)} row(s) of the table have no measured trial: {listed(unused)}."
+            )
     dimensions = {
         "path": ("trial", "axis", "point"),
         "power": ("trial", "axis", "frequency"),
@@ -178,4 +195,5 @@ def _gathered(
         factors=factors,
         settings=settings,
         failures=failures,
+        notes=notes,
     )

@@ -3,21 +3,25 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath, PureWindowsPath
 
 import pandas as pd
 
-from motorloop.errors import InputError
+from motorloop.errors import InputError, unknown
 from motorloop.files import PathLike
 
 MAX_BYTES = 20_000_000
 MAX_LEVELS = 8  # a column with more values is carried along, but not compared
 
 _NUMBERS = "mass_kg", "height_m", "part"
-_NOT_FACTORS = "file|subject|trial|rep|repeat|repetition|order|date|notes?|comments?"
+_NOT_FACTORS = re.compile(
+    r"(file|subject|part|age|bmi|rep)(_?(no|number|years?))?"
+    r"|(.*_)?(mass|weight|height|trial|repeat|repetition|order|date|note|comment|remark)s?"
+    r"(_?(no|number|order|kg|lbs?|c?m))?"
+)
 _MISSING = {"", "na", "n/a", "nan", "#n/a"}
 
 
@@ -27,16 +31,7 @@ class Subjects:
 
     table: pd.DataFrame
     source: Path
-
-    @property
-    def factors(self) -> list[str]:
-        """The columns whose levels are compared."""
-        return [
-            name
-            for name, values in self.table.items()
-            if not (name in _NUMBERS or re.fullmatch(f"({_NOT_FACTORS})(_no|_number)?", name))
-            and 2 <= values.nunique() <= MAX_LEVELS
-        ]
+    factors: list[str]  # the columns whose levels are compared
 
     def stature(self, path: str, part: int) -> float | None:
         """The height in metres of whoever stood in a trial, if the table gives it."""
@@ -55,13 +50,18 @@ class Subjects:
         keys = ((name, which) for name in _names(path) for which in (part, None))
         return next((self._lines[key] for key in keys if key in self._lines), None)
 
+    def unused(self, trials: Iterable[tuple[str, int]]) -> list[str]:
+        """The files named in rows that none of the trials fits."""
+        used = {self._line(path, part) for path, part in trials}
+        return [file for line, file in self.table["file"].items() if line not in used]
+
     def describe(self, trials: Iterable[tuple[str, int]]) -> tuple[pd.DataFrame, dict[str, str]]:
         """The row for each trial's (path, part), and the cause for each path that has none."""
         trials = list(trials)
         found = [self._line(path, part) for path, part in trials]
         users = defaultdict(set)
-        for (path, _), line in zip(trials, found, strict=True):
-            users[line].add(path)
+        for (path, part), line in zip(trials, found, strict=True):
+            users[line].add(f"{path} (trial {part})" if line is None and part > 1 else path)
         causes = dict.fromkeys(sorted(users.pop(None, ())), "is not in the subjects table")
         for line, paths in users.items():
             if len(paths) > 1:
@@ -73,12 +73,32 @@ class Subjects:
         return described.reset_index(drop=True), {p: cause + remark for p, cause in causes.items()}
 
 
-def read_subjects(path: PathLike) -> Subjects:
-    """Read delimited text or a workbook with the columns `file` and `subject`, and any others."""
+def read_subjects(path: PathLike, factors: Sequence[str] | None = None) -> Subjects:
+    """Read delimited text or a workbook with the columns `file` and `subject`, and any others.
+
+    `factors` names the columns to compare. By default they are those that hold a few labels.
+    """
     try:
-        return Subjects(_table(_rows(Path(path))), Path(path).resolve())
+        table = _table(_rows(Path(path)))
+        return Subjects(table, Path(path).resolve(), _factors(table, factors))
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _factors(table: pd.DataFrame, chosen: Sequence[str] | None) -> list[str]:
+    names = [name for name in table if name not in ("file", "subject", *_NUMBERS)]
+    if chosen is None:
+        return [
+            name
+            for name in names
+            if not _NOT_FACTORS.fullmatch(name)
+            and 2 <= table[name].nunique() <= MAX_LEVELS
+            and table[name].notna().mean() > 0.5
+        ]
+    for name in (chosen := list(dict.fromkeys(map(_column_name, chosen)))):
+        if name not in names:
+            raise unknown("factor", name, names)
+    return chosen
 
 
 def _rows(path: Path) -> list[list[str]]:

@@ -8,7 +8,6 @@ import xarray as xr
 from motorloop import storage
 from motorloop.analysis import groups
 from motorloop.lab.pipeline import Analysis
-from motorloop.lab.subjects import MAX_LEVELS
 from motorloop.plots import trials as plots
 from motorloop.report import Figure, Report, Section, Table
 from motorloop.report.writer import format_cell
@@ -53,14 +52,11 @@ def _measures(analysis: Analysis) -> Section:
 
 def _groups(analysis: Analysis) -> Section:
     trials, factors = analysis.measures.dropna(subset="subject"), analysis.factors
-    within, headline = groups.conditions(trials, factors), _headline(analysis)
-    between = [factor for factor in factors if factor not in within]
+    headline = _headline(analysis)
     method = (
         f"The unit is the person: {trials['subject'].nunique()} in all. Each one's repeated trials "
-        f"are averaged first. Conditions: {', '.join(within) or 'none'}. Groups: "
-        f"{', '.join(between) or 'none'}. Columns with more than {MAX_LEVELS} values, or that only "
-        "number the trials, are not compared. All intervals are 95%. The files cover every "
-        "measure, and also the comparisons that have too few people or repeats for an interval."
+        "are averaged first. All intervals are 95%. The files cover every measure, and also the "
+        "comparisons that have too few people or repeats for an interval."
     )
     captions = {
         "summary": "The mean over people at each combination of levels.",
@@ -71,7 +67,7 @@ def _groups(analysis: Analysis) -> Section:
         "repeatability": "ICC(1,1) of a single trial, and of the mean of the repeats; the standard "
         "error of measurement; and the minimal detectable change.",
     }
-    items: list[Any] = [method]
+    items: list[Any] = [method, *analysis.notes]
     functions = groups.summarise, groups.effects, groups.repeatability
     means = _people(trials, factors, headline)
     if 0 < means.sizes["cell"] <= 4 * MAX_CONDITIONS_DRAWN:

@@ -53,7 +53,9 @@ class Position:
     def _from_columns(self, plate: str, quantity: str = "cop") -> Axes:
         columns = self._columns(plate, quantity)
         if columns and self.options.depth:
-            self.notes.append("--depth was not used: the file gives the position itself.")
+            self.notes.append(
+                "The option --depth was not used: the file gives the position itself."
+            )
         return {axis: self.table.values[c] * self._metres(c) for axis, c in columns.items()}
 
     def _from_moments(self, plate: str) -> Axes:
@@ -99,7 +101,7 @@ class Position:
         if unit not in METRES:
             raise InputError(f"{column.label!r} is in {unit!r}. Export it in m, cm, mm or in.")
         if given and given != unit and format is not C3D:
-            self.notes.append(f"--unit {given} was not used: the file says {unit}.")
+            self.notes.append(f"The option --unit {given} was not used: the file says {unit}.")
         if not (column.unit or given):
             self.notes.append(f"Lengths are in {unit}, as is standard for {format.name}.")
         return METRES[unit]

@@ -1,12 +1,15 @@
 """Signs that positions are not a faithful record of sway: dropouts, clipping, impossible sizes."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from motorloop.errors import InputError
 
 # Metres. Quiet stance has a standard deviation of 1 to 20 mm; a foot is shorter than the range.
 MIN_SD, MAX_SD, MAX_RANGE = 0.0002, 0.08, 0.5
 MIN_CLIPPED, PILE_UP = 10, 5  # samples at a limit, and how many times more than just inside it
+FROZEN_SECONDS = 1.0
+MIN_SPIKE, SPIKE_STEPS = 0.01, 20  # metres, and times the mean step between samples
 
 
 def zero_dropouts(axes: list[np.ndarray]) -> np.ndarray:
@@ -18,6 +21,26 @@ def zero_dropouts(axes: list[np.ndarray]) -> np.ndarray:
             if np.abs(values[rest]).min() > values[rest].std():
                 return zero
     return np.zeros_like(zero)
+
+
+def frozen(axes: list[np.ndarray], rate: float) -> np.ndarray:
+    """Repeats of one reading for a second or more, as when a wireless link drops."""
+    repeats = np.append(False, np.all([values[1:] == values[:-1] for values in axes], axis=0))
+    stretch = np.cumsum(~repeats)
+    if stretch[-1] == 1:  # a constant position has a message of its own
+        return np.zeros_like(repeats)
+    return repeats & (np.bincount(stretch)[stretch] > max(FROZEN_SECONDS * rate, MIN_CLIPPED))
+
+
+def spikes(axes: list[np.ndarray], usable: np.ndarray) -> np.ndarray:
+    """One or two samples that lie further from their neighbours than sway could take them."""
+    found = np.zeros_like(usable)
+    for values in (values[usable] for values in axes if usable.sum() > 5):
+        steps = np.abs(np.diff(values))
+        if steps.max() > (limit := max(MIN_SPIKE, SPIKE_STEPS * steps.mean())):
+            around = sliding_window_view(np.pad(values, 2, "reflect"), 5)
+            found[usable] |= np.abs(values - np.median(around, axis=1)) > limit
+    return found
 
 
 def clipped(values: np.ndarray) -> np.ndarray:

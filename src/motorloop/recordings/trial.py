@@ -8,7 +8,7 @@ from motorloop.recordings.gaps import make_even
 from motorloop.recordings.load import Load, find_load
 from motorloop.recordings.options import Options
 from motorloop.recordings.position import Position, orient
-from motorloop.recordings.quality import check_size, clipped, zero_dropouts
+from motorloop.recordings.quality import check_size, clipped, frozen, spikes, zero_dropouts
 from motorloop.recordings.sampling import find_clock
 from motorloop.recordings.table import Table
 
@@ -23,10 +23,17 @@ def to_dataset(table: Table, options: Options, file: str, part: int) -> xr.Datas
     if not usable.any():
         raise InputError("has no sample with a position. Check --ap and the export.")
 
-    series = make_even(axes, usable, unloaded, clock)
+    stuck, spiked = frozen(axes, clock.rate) & usable, spikes(axes, usable)
+    faults = {"repeat one reading": stuck.sum(), "are spikes": spiked.sum()}
+    lost = [f"{n} sample(s) {fault}, and count as missing." for fault, n in faults.items() if n]
+    usable &= ~(stuck | spiked)
+    try:
+        series = make_even(axes, usable, unloaded, clock)
+    except InputError as error:
+        raise InputError(" ".join([str(error), *lost])) from None
     for values, direction in zip(series.axes, ("front-back", "sideways"), strict=False):
         check_size(values, direction)
-    notes = [*table.notes, *notes, *clock.notes, *_trimmed(usable)]
+    notes = [*table.notes, *notes, *clock.notes, *lost, *_trimmed(usable)]
     if not clock.is_regular:
         notes.append(f"Irregular times were resampled to {clock.rate:g} Hz.")
     quality = {

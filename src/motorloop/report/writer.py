@@ -1,6 +1,7 @@
 """Writes a report's page and files."""
 
 import base64
+import hashlib
 import math
 import tempfile
 from pathlib import Path
@@ -61,7 +62,30 @@ def write(report: Report, folder: PathLike, progress: Progress | None = None) ->
     )
     with replacing(folder / "report.html") as draft:
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    _remove_outdated(report, folder)
     return folder / "report.html"
+
+
+def _remove_outdated(report: Report, folder: Path) -> None:
+    """Delete what the last report of this title wrote and this one did not, unless edited."""
+    names = [f"{table.name}.csv" for table in report.items(Table)]
+    for figure in report.items(Figure):
+        names += [f"data/{figure.name}.nc", *(f"figures/{figure.name}.{s}" for s in ("pdf", "png"))]
+
+    def mark(path: Path) -> str:
+        content = path.read_bytes()
+        return hashlib.sha256(
+            f"{report.title}/{path.name}".encode(errors="replace") + content
+        ).hexdigest()
+
+    record = folder / ".motorloop"
+    earlier = record.read_text(errors="replace").split() if record.is_file() else []
+    for pattern in ("*.csv", "data/*.nc", "figures/*") if earlier else ():
+        for path in filter(Path.is_file, folder.glob(pattern)):
+            if path.relative_to(folder).as_posix() not in names and mark(path) in earlier:
+                path.unlink()
+    with replacing(record) as draft:
+        draft.write_text("\n".join(mark(folder / name) for name in names))
 
 
 def format_cell(value: Any) -> str:
