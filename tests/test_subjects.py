@@ -34,6 +34,7 @@ EXPECTED = {
         CLEAN.replace(",", " , "),
         CLEAN.replace("file,subject,mass_kg,vision", "File,SUBJECT,Mass (kg),Vision"),
         CLEAN.replace("70,open", "70,Open"),
+        CLEAN.replace("70,open", "70,ｏｐｅｎ").replace("b.txt,1", "b.txt,1.0"),
         CLEAN.replace("\n", ",,\n\n,,,\n"),
         CLEAN.replace(".txt", ""),
         CLEAN.replace("c.txt", "lab\\c.txt"),

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath, PureWindowsPath
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -131,7 +132,7 @@ def _table(rows: list[list[str]]) -> pd.DataFrame:
     if repeated := {name for name in names if name and names.count(name) > 1}:
         raise InputError(f"has two columns named {min(repeated)!r}. Rename one.")
     for line, row in enumerate(rows[start:], start + 1):
-        cells = [" ".join(cell.split()) for cell in row]
+        cells = list(map(_tidied, row))
         if not any(cells) or _is_header(row) or cells[0].startswith("# "):
             continue
         if any(names[len(cells) :]) or any(cells[len(names) :]):
@@ -176,6 +177,11 @@ def _values(cells: pd.Series) -> pd.Series:
     return numbers
 
 
+def _tidied(cell: str) -> str:
+    """One spelling for spaces, accents and whole numbers."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", cell).split()))
+
+
 def _column_name(label: str) -> str:
     return re.sub(r"\W+", "_", label.casefold()).strip("_")
 
@@ -185,7 +191,7 @@ def _is_header(row: list[str]) -> bool:
 
 
 def _key(file: str) -> str:
-    return PureWindowsPath(file).as_posix().casefold()
+    return PureWindowsPath(_tidied(file)).as_posix().casefold()
 
 
 def _names(path: str) -> list[str]:
