@@ -13,6 +13,8 @@ import xarray as xr
 from motorloop import recordings
 from motorloop.analysis import arma, groups, linearity, sway
 from motorloop.analysis.sway.mass import HEIGHT_M
+from motorloop.analysis.sway.series import rate_of
+from motorloop.analysis.sway.table import CM_PER_M
 from motorloop.checks import instance, thread_count
 from motorloop.errors import InputError
 from motorloop.files import PathLike
@@ -25,7 +27,6 @@ LAGS = np.geomspace(0.02, 10, 60)  # seconds
 PATH_POINTS = 1500
 MODEL_COLUMNS = "arma_a1", "arma_a2", "arma_c1", "arma_c2", "arma_fit_pct", "linearity_p_value"
 COM_SHARE = 0.51  # of stature, from the ankle to the centre of mass: about 0.55 less 0.04
-_CENTIMETRES = 100
 
 
 class _Trial(NamedTuple):
@@ -95,13 +96,13 @@ def _measure(run: xr.Dataset, preprocessing: sway.Preprocessing, stature: float 
     identity["path"] = run.encoding["source"]
     quality = {str(n): v.item() for n, v in run.data_vars.items() if "time" not in v.dims}
     run = sway.preprocess(run, preprocessing)
-    time, ap = run["time"].values, run["cop"].values[0]
+    ap = run["cop"].values[0]
     ml = run["cop_ml"].values[0] if "cop_ml" in run else None
-    rate = (len(time) - 1) / (time[-1] - time[0])
+    rate = rate_of(run["cop"])
     height = COM_SHARE * stature if stature else HEIGHT_M
-    if len(time) < max(round(rate), 4):
+    if len(ap) < max(round(rate), 4):
         raise InputError(
-            f"has only {len(time)} samples to measure, over {len(time) / rate:.2g} s. Check --trim."
+            f"has only {len(ap)} samples to measure, over {len(ap) / rate:.2g} s. Check --trim."
         )
     measures = sway.measure_trial(ap, ml, rate, height=height) | _models(ap, rate)
     measures["com_height_m"] = height
@@ -121,7 +122,7 @@ def _models(ap: np.ndarray, rate: float) -> dict[str, float]:
 
 def _curves(ap: np.ndarray, ml: np.ndarray | None, rate: float) -> dict[str, np.ndarray]:
     """In centimetres, at the same frequencies and lags for every trial."""
-    axes = [_CENTIMETRES * (x - x.mean()) for x in (ap, ml) if x is not None]
+    axes = [CM_PER_M * (x - x.mean()) for x in (ap, ml) if x is not None]
     path, power, spread = (
         np.full((2, n), np.nan) for n in (PATH_POINTS, len(FREQUENCIES), len(LAGS))
     )

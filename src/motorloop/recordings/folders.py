@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from motorloop.errors import InputError
-
-PathLike = str | os.PathLike[str]
+from motorloop.files import PathLike
 
 _NO_RECORDING = re.compile(
     r"\.|~\$|(licen[cs]e|readme|copying|notice|changelog|citation|sha256sums)\b|records$"

@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 
 from motorloop.errors import InputError
+from motorloop.files import PathLike
 from motorloop.recordings.c3d import read_c3d
-from motorloop.recordings.folders import PathLike, find_files, main_file
+from motorloop.recordings.folders import find_files, main_file
 from motorloop.recordings.options import Options, check_options
 from motorloop.recordings.physionet import read_wfdb
 from motorloop.recordings.table import Table

@@ -1,6 +1,9 @@
-"""What every study's protocol starts from."""
+"""What the studies share: seeded simulation, and the joining and naming of results."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -18,3 +21,16 @@ class Runner:
 
     def simulate(self, loop: Loop, duration: float, **options: Any) -> xr.Dataset:
         return simulate(loop, duration, seed=self.seed, threads=self.threads, **options)
+
+
+def stack(datasets: dict[Any, xr.Dataset], name: str = "model") -> xr.Dataset:
+    """Datasets side by side along a new dimension, which their keys label."""
+    joined = xr.concat(list(datasets.values()), name, data_vars="all", join="exact")
+    return joined.assign_coords({name: list(datasets)})
+
+
+def short_names(sources: Iterable[str]) -> list[str]:
+    """Each file's path below the folder that holds them all."""
+    paths = [Path(source).absolute() for source in sources]
+    top = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(top).as_posix() for path in paths]

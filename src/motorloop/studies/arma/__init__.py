@@ -8,7 +8,8 @@ from motorloop import storage
 from motorloop.parallel import Progress, Tally
 from motorloop.report import Report
 from motorloop.studies.arma import claims, dynamics, fits, people, power, text
-from motorloop.studies.arma.protocol import MODELS, WIDE, Protocol, stack
+from motorloop.studies.arma.protocol import MODELS, WIDE, Protocol
+from motorloop.studies.runner import stack
 
 
 def run(seed: int, recordings: Sequence[xr.Dataset], threads: int, progress: Progress) -> Report:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from motorloop.studies.arma.protocol import MODELS, STEP_RATE, THRESHOLD, Protocol, stack
+from motorloop.studies.arma.protocol import MODELS, STEP_RATE, THRESHOLD, Protocol
+from motorloop.studies.runner import stack
 
 LEANS = np.array([-0.05, -0.02, -0.005, 0.005, 0.02, 0.05])  # rad
 SECONDS, SETTLED = 60, 10  # the whole run, and its end

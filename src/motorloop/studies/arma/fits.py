@@ -12,10 +12,10 @@ from motorloop.studies.arma.protocol import (
     ORDER,
     RATE,
     Protocol,
-    stack,
     unconverged_allowed,
 )
 from motorloop.studies.arma.spectra import welch
+from motorloop.studies.runner import stack
 
 MAX_ORDER = 4, 4
 

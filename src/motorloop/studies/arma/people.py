@@ -1,10 +1,8 @@
 """Figs. 10c to 12: recordings beside the two models."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,9 +17,9 @@ from motorloop.studies.arma.protocol import (
     SECONDS,
     Protocol,
     low_pass,
-    stack,
 )
 from motorloop.studies.arma.spectra import decibels, gap, welch
+from motorloop.studies.runner import short_names, stack
 
 PEOPLE = "recordings"
 _QUANTILES = [0.1, 0.5, 0.9]
@@ -40,7 +38,7 @@ def snapshots(recordings: Sequence[xr.Dataset]) -> tuple[dict[str, xr.Dataset], 
 
 def compare(protocol: Protocol, snapshots: dict[str, xr.Dataset], sway: xr.Dataset) -> xr.Dataset:
     """Each recording's series and ARMA model, and the spectra of recordings and models."""
-    people = stack(dict(zip(_names(list(snapshots)), snapshots.values(), strict=True)), "file")
+    people = stack(dict(zip(short_names(snapshots), snapshots.values(), strict=True)), "file")
     angles = {PEOPLE: people["angle"], **{name: sway["angle"].sel(model=name) for name in MODELS}}
     groups = {name: _spectra(protocol, angle.values) for name, angle in angles.items()}
     spreads = {name: power.quantile(_QUANTILES, "trial") for name, power in groups.items()}
@@ -117,10 +115,3 @@ def _labels(recordings: Sequence[xr.Dataset]) -> list[str]:
         part = run["part"].item() if "part" in run.coords else seen[source]
         labels.append(f"{source} (trial {part})" if totals[source] > 1 else source)
     return labels
-
-
-def _names(sources: list[str]) -> list[str]:
-    """Each file's path below the folder that holds them all."""
-    paths = [Path(source).absolute() for source in sources]
-    top = os.path.commonpath([path.parent for path in paths])
-    return [path.relative_to(top).as_posix() for path in paths]

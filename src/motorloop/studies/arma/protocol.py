@@ -54,12 +54,6 @@ def low_pass(values: np.ndarray, rate: float) -> np.ndarray:
     return first + lfilter(*butter(2, CUTOFF, fs=rate), values - first)
 
 
-def stack(datasets: dict[str, xr.Dataset], name: str = "model") -> xr.Dataset:
-    """Datasets side by side along a new dimension, which their keys label."""
-    joined = xr.concat(list(datasets.values()), name, data_vars="all", join="exact")
-    return joined.assign_coords({name: list(datasets)})
-
-
 def _sampled(run: xr.Dataset) -> xr.Dataset:
     kept = slice(SETTLING * STEP_RATE, None, STEP_RATE // RATE)
     sampled = run[["angle", "velocity"]].isel(time=kept)

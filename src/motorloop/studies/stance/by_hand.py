@@ -8,7 +8,8 @@ from motorloop.approximation import approximate_delay
 from motorloop.controllers import PD, GainController, gain_map
 from motorloop.learn import Grid
 from motorloop.loop import Loop
-from motorloop.studies.stance.protocol import Protocol, stack
+from motorloop.studies.runner import stack
+from motorloop.studies.stance.protocol import Protocol
 
 MGH = presets.BODY.mgh
 CONTINUOUS, THRESHOLD, INTERMITTENT = (

@@ -1,8 +1,6 @@
 """Recorded centre of pressure beside the models'. One function measures both."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +8,7 @@ import xarray as xr
 
 from motorloop import analysis
 from motorloop.loop import Loop
+from motorloop.studies.runner import short_names
 from motorloop.studies.stance.protocol import Protocol
 
 SHORTEST, LONGEST = 20.0, 60.0  # seconds in a segment
@@ -37,9 +36,8 @@ def compare(
     seconds = np.floor(min(LONGEST, *map(_seconds, recordings)))
     highest = min(_HIGHEST_HZ, *(0.5 / float(run["time"][1]) for run in recordings))
     frequencies = np.arange(1, int(highest * seconds) + 1) / seconds
-    groups = {
-        PEOPLE: list(zip(_names(recordings), (run["cop"] for run in recordings), strict=True))
-    }
+    names = short_names(run.encoding["source"] for run in recordings)
+    groups = {PEOPLE: list(zip(names, (run["cop"] for run in recordings), strict=True))}
     for name, loop in models.items():
         run = protocol.simulate(loop, SETTLING + seconds, trials=TRIALS, record=["cop"])
         groups[name] = [("", run["cop"].sel(time=slice(SETTLING, None)))]
@@ -91,13 +89,6 @@ def _measure(cop: xr.DataArray, seconds: float, at: np.ndarray) -> tuple[np.ndar
     power = analysis.power_spectrum(pieces)
     spectra = [np.interp(at, power["frequency"], row) for row in power.values]
     return analysis.rms(pieces).values, np.array(spectra)
-
-
-def _names(recordings: Sequence[xr.Dataset]) -> list[str]:
-    """Each file's path below the folder that holds them all."""
-    paths = [Path(run.encoding["source"]).absolute() for run in recordings]
-    top = os.path.commonpath([path.parent for path in paths])
-    return [path.relative_to(top).as_posix() for path in paths]
 
 
 def _seconds(run: xr.Dataset) -> float:

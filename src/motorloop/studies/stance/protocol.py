@@ -8,7 +8,7 @@ from motorloop import analysis, learn
 from motorloop.approximation import approximate_delay
 from motorloop.learn.transitions import Kernel
 from motorloop.loop import Loop
-from motorloop.studies.runner import Runner
+from motorloop.studies.runner import Runner, stack
 
 TRIALS, DURATION, BAND = 30, 1310.72, (0.004, 0.1)
 MODELS = "chain", "ODE", "true delay"
@@ -43,9 +43,3 @@ class Protocol(Runner):
 
     def sway_on_all_models(self, loop: Loop, kernel: Kernel = "paper") -> xr.Dataset:
         return stack({model: self.sway(loop, model, kernel) for model in MODELS}, "model")
-
-
-def stack(datasets: dict[Any, xr.Dataset], name: str) -> xr.Dataset:
-    """Datasets side by side along a new dimension, which their keys label."""
-    joined = xr.concat(list(datasets.values()), name, data_vars="all", join="exact")
-    return joined.assign_coords({name: list(datasets)})

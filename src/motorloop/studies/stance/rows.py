@@ -10,8 +10,9 @@ from motorloop import learn, presets, stability
 from motorloop.controllers import gain_map
 from motorloop.learn import Grid
 from motorloop.loop import Loop
+from motorloop.studies.runner import stack
 from motorloop.studies.stance.by_hand import MGH, gain_controller
-from motorloop.studies.stance.protocol import BAND, MODELS, PAPER_BETA, Protocol, stack
+from motorloop.studies.stance.protocol import BAND, MODELS, PAPER_BETA, Protocol
 
 ROWS = "ABCDEFGHIJKL"
 KERNELS, RESOLUTIONS = ("paper", "moments"), (1, 2, 3)
