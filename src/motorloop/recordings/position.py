@@ -28,6 +28,7 @@ class Position:
     load: Load | None
     options: Options
     notes: list[str] = field(default_factory=list)
+    quantity: str = "centre of pressure"
 
     def axes(self) -> Axes:
         """The net position along each of x, y, z, ap and ml that the table has."""
@@ -39,6 +40,7 @@ class Position:
                 return self._combined(plates, is_local=source == self._from_moments)
         if centre := self._from_columns("", "com"):
             self.notes.append("This is the centre of mass, not the centre of pressure.")
+            self.quantity = "centre of mass"
             return centre
         found = f", only {listed([*self.table.values])}" if self.table.values else ""
         raise InputError(

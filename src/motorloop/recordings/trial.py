@@ -18,7 +18,8 @@ from motorloop.recordings.table import Table
 
 def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Dataset:
     load = find_load(table)
-    axes, notes = _positions(table, load, options)
+    position = Position(table, load, options)
+    axes = _oriented(position)
     clock = find_clock(table, options)
     unloaded = load.unloaded if load else zero_dropouts(axes)
     usable = ~unloaded & np.isfinite([clock.ticks, *axes]).all(axis=0)
@@ -35,7 +36,7 @@ def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Data
         raise InputError(" ".join([str(error), *lost])) from None
     for values, direction in zip(series.axes, ("front-back", "sideways"), strict=False):
         check_size(values, direction)
-    notes = [*table.notes, *notes, *clock.notes, *lost, *_trimmed(usable)]
+    notes = [*table.notes, *position.notes, *clock.notes, *lost, *_trimmed(usable)]
     quality = {
         "bridged_samples": series.bridged,
         "longest_gap_s": series.longest_gap,
@@ -43,6 +44,7 @@ def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Data
         "duplicate_times": series.duplicates,
         "clipped_samples": _count_clipped(table, load, axes, usable),
         "resampled": not clock.is_regular,
+        "quantity": position.quantity,
         "format": table.format.name,
         "notes": " ".join(dict.fromkeys(notes)),
     }
@@ -51,19 +53,16 @@ def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Data
     return trial
 
 
-def _positions(
-    table: Table, load: Load | None, options: Options
-) -> tuple[list[np.ndarray], list[str]]:
-    """The front-back position and any sideways one, with notes on how they were found."""
-    position = Position(table, load, options)
+def _oriented(position: Position) -> list[np.ndarray]:
+    """The front-back position and any sideways one."""
     found = position.axes()
-    axes = orient(found, load.axis if load else None, options.ap)
+    axes = orient(found, position.load.axis if position.load else None, position.options.ap)
     if len(axes) == 1 and len(found) > 2:
         position.notes.append("The sideways axis is unclear: name it with --column copml or comml.")
     if len(axes) == 2 and not np.fmax.reduce(axes[1]) > np.fmin.reduce(axes[1]):
         position.notes.append("The sideways position never changes, and was left out.")
         axes.pop()
-    return axes, position.notes
+    return axes
 
 
 def _trimmed(usable: np.ndarray) -> list[str]:
