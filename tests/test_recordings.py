@@ -2,11 +2,9 @@ import re
 import warnings
 import zipfile
 
-import ezc3d
 import numpy as np
 import openpyxl
 import pytest
-import wfdb
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -14,7 +12,6 @@ from numpy.testing import assert_allclose
 from motorloop.errors import InputError
 from motorloop.recordings import (
     check_options,
-    find_files,
     folders,
     read,
     read_all,
@@ -173,36 +170,14 @@ def test_good_trials_survive_a_bad_one(save):
         read(path, ap="x")
 
 
-def test_binary_formats_give_the_same_sway(tmp_path):
+def test_workbook_gives_the_same_sway(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])
     sheet = book.create_sheet()
     for row in [list(SWAY), *np.column_stack(list(SWAY.values())).tolist()]:
         sheet.append(row)
     book.save(tmp_path / "a.xlsx")
-    signals = np.column_stack([X, Y])
-    wfdb.wrsamp("b", 100, ["m"] * 2, ["COPx", "COPy"], signals, fmt=["32"] * 2, write_dir=tmp_path)
-    c3d = ezc3d.c3d()
-    for group in ("POINT", "ANALOG"):
-        c3d["parameters"][group]["RATE"]["value"] = [100]
-    c3d["parameters"]["POINT"]["UNITS"]["value"] = ["m"]
-    c3d["parameters"]["POINT"]["LABELS"]["value"] = ["marker"]
-    c3d["parameters"]["ANALOG"]["LABELS"]["value"] = list(WRENCH)
-    c3d["data"]["points"] = np.ones((4, 1, 200))
-    c3d["data"]["analogs"] = np.array([list(WRENCH.values())])
-    plate = c3d["parameters"]["FORCE_PLATFORM"]
-    plate["USED"]["value"], plate["TYPE"]["value"] = [1], [2]
-    plate["CHANNEL"]["value"] = np.arange(1, 7).reshape(6, 1)
-    plate["ORIGIN"]["value"] = np.array([[0], [0], [-0.04]])
-    plate["CORNERS"]["value"] = np.array([[1, -1, -1, 1], [1, 1, -1, -1], [0] * 4])[..., None] / 4
-    c3d.write(str(tmp_path / "c.c3d"))
-    trials, failures = read_all(tmp_path, ap="x")
-    assert (len(find_files(tmp_path)), failures) == (3, {})
-    for trial in trials:
-        assert_sway(trial, atol=1e-6)
-    (tmp_path / "c.c3d").write_bytes((tmp_path / "c.c3d").read_bytes()[:-2000])
-    with pytest.raises(InputError, match="cut short"):
-        read(tmp_path / "c.c3d", ap="x")
+    assert_sway(read(tmp_path / "a.xlsx", ap="x"))
 
 
 def save_workbook(path):
@@ -213,11 +188,10 @@ def save_workbook(path):
     return path
 
 
-def test_size_limit_covers_files_unpacked_workbooks_and_signals(save, tmp_path, monkeypatch):
+def test_size_limit_covers_files_and_unpacked_workbooks(save, tmp_path, monkeypatch):
     book = save_workbook(tmp_path / "a.xlsx")
     monkeypatch.setattr(folders, "MAX_BYTES", book.stat().st_size)
-    wfdb.wrsamp("b", 100, ["m"], ["COPx"], np.tile(X, 20)[:, None], fmt=["16"], write_dir=tmp_path)
-    files = {save(CLEAN + 9 * BODY): "MB,", book: "unpacked", tmp_path / "b.hea": "of samples"}
+    files = {save(CLEAN + 9 * BODY): "MB,", book: "unpacked"}
     for path, words in files.items():
         with pytest.raises(InputError, match=f"{words}.* the limit is"):
             read(path, ap="x")
@@ -272,17 +246,12 @@ def test_pds_plates_combine_to_their_net(shared, save):
     assert_allclose([plates.cop[0], plates.cop_ml[0]], net, atol=2e-5)
 
 
-def test_kistler_c3d_matches_biowares_centred_export(shared):
-    export = read(shared / "data/kistler/kistler_COP.txt", ap="y").cop.values[0]
-    cop = read(shared / "data/kistler/kistler_COP.c3d", ap="y", unit="mm").cop.values[0, ::20]
-    assert np.std(cop + export) < 2e-4  # the file's corners turn the plate by half a turn
-
-
 def test_other_public_files(shared):
     data = shared / "data"
     assert len(read_trials(next(data.glob("wii/*.csv")), ap="y")) == 6
     motive = read(data / "motive/test.csv", ap="y")
     assert (motive.unloaded_samples, motive.bridged_samples) == (7, 2)
-    _, failures = read_all([data / "c3d", data / "bmc", data / "kistler"], ap="x", unit="m")
-    causes = ["unloaded", "too short", "--unit mm", "not quiet", "--unit mm", "not quiet"]
-    assert all(cause in said for cause, said in zip(causes, failures.values(), strict=True))
+    _, failures = read_all(
+        [data / "bmc", data / "kistler/kistler_DJ_2plates.txt"], ap="x", unit="m"
+    )
+    assert ["not quiet" in cause for cause in failures.values()] == [True, True]

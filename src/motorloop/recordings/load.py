@@ -6,6 +6,7 @@ import numpy as np
 
 from motorloop.errors import InputError
 from motorloop.recordings.formats import NETFORCE
+from motorloop.recordings.idle import idle_plates
 from motorloop.recordings.table import Table
 from motorloop.recordings.units import NEWTONS
 
@@ -31,6 +32,7 @@ def find_load(table: Table) -> Load | None:
     columns = [column for column in table.values if column.key == f"f{axis}"]
     # Plates report either the action or the reaction.
     forces = {c.plate: table.values[c] * np.sign(np.nansum(table.values[c])) for c in columns}
+    forces |= {plate: np.zeros(len(table.lines)) for plate in idle_plates(table, forces)}
     total = forces[""] if "" in forces else np.sum(list(forces.values()), axis=0)
     weight = _body_weight(total[np.isfinite(total)])
     if weight <= 0 or weight * NEWTONS.get(columns[0].unit or "", np.inf) < MIN_WEIGHT:

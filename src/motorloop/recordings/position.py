@@ -114,6 +114,9 @@ class Position:
         if len(plates) > 1 and not all(name in shares for name in plates):
             raise _several(len(plates), "lacks the vertical force of each")
         used = {name: axes for name, axes in plates.items() if np.any(shares.get(name, 1) > 0)}
+        for name in plates:
+            if name not in used:
+                self.notes.append(f"Plate {name} was left out: nobody stood on it.")
         if len(used) == 1:
             return next(iter(used.values()))
         if is_local or self.table.format.own_origins or _overlap(used):
