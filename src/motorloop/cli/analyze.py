@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from motorloop.cli import options
-from motorloop.cli.console import complain, progress_bar, write_report
+from motorloop.cli.console import complain, progress_bar, show_skipped, write_report
 from motorloop.errors import InputError
 
 
@@ -63,6 +63,7 @@ def analyze(
             progress=progress,
             **reading,
         )
+    show_skipped(analysis.skipped)
     for file, cause in analysis.failures.items():
         complain(f"{file}: {cause}")
     if not len(analysis.measures):

@@ -1,7 +1,7 @@
 """Printing: results to standard output, progress and errors to standard error."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Table
 
-from motorloop.files import protect
+from motorloop.files import legible, protect
 
 if TYPE_CHECKING:
     from motorloop.report import Report
@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 
 def complain(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def show_skipped(skipped: Mapping[str, str]) -> None:
+    """Name each file, subfolder or sheet that was not read, with the reason. It is no error."""
+    for name, reason in skipped.items():
+        print(f"Skipped {legible(name)}: {legible(reason)}.")
 
 
 def show_table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> None:

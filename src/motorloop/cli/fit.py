@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from motorloop.cli import options
-from motorloop.cli.console import complain, progress_bar, show_table, write_report
+from motorloop.cli.console import complain, progress_bar, show_skipped, show_table, write_report
 from motorloop.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,6 +65,7 @@ def fit(
     options.check_out(out, inputs, "fits.csv", "single-trials.csv")
     with progress_bar("Reading") as progress:
         trials = read_trials(files, table, trim, threads, progress, **reading)
+    show_skipped(trials.skipped)
     for file, cause in trials.failures.items():
         complain(f"{file}: {cause}")
     if not trials.trials:

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from motorloop.cli import options
-from motorloop.cli.console import complain, progress_bar, show_table, write_report
+from motorloop.cli.console import complain, progress_bar, show_skipped, show_table, write_report
 from motorloop.errors import InputError
 
 
@@ -62,10 +62,11 @@ def reproduce(
     import motorloop as ml
 
     names, runs, failures = ml.studies.resolve(studies), list[Any](), dict[str, str]()
-    inputs = ml.recordings.find_files(recordings) if recordings else []
+    inputs, skipped = ml.recordings.list_files(recordings) if recordings else ([], {})
     options.check_out(out, inputs, "claims.csv")
     if inputs:
         runs, failures = ml.recordings.read_all(inputs, **reading)
+    show_skipped(skipped)
     for file, cause in failures.items():
         complain(f"Left out {file}: {cause}")
     if failures and not runs:
@@ -76,7 +77,8 @@ def reproduce(
     for file, cause in report.failures.items():
         complain(f"Left out {file}: {cause}")
 
-    write_report(report := replace(report, failures=failures | report.failures), out, inputs)
+    report = replace(report, failures=failures | report.failures, skipped=skipped)
+    write_report(report, out, inputs)
 
     claims = report.claims
     differing = claims[claims["verdict"] == "differs"][["claim", "paper", "measured", "tolerance"]]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from motorloop.cli import options
-from motorloop.cli.console import complain, progress_bar, write_report
+from motorloop.cli.console import complain, progress_bar, show_skipped, write_report
 from motorloop.errors import InputError
 
 
@@ -69,6 +69,7 @@ def submovements(
             rate=rate,
             columns=columns,
         )
+    show_skipped(found.skipped)
     for name, cause in found.failures.items():
         complain(f"{name}: {cause}")
     if not found.movements:

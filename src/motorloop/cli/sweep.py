@@ -1,12 +1,13 @@
 """`motorloop sweep`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from motorloop.cli import options
-from motorloop.cli.console import complain, progress_bar, write_report
+from motorloop.cli.console import complain, progress_bar, show_skipped, write_report
 from motorloop.errors import InputError
 
 
@@ -35,13 +36,15 @@ def sweep(
     for file in read.inputs:  # which tables are written is known only after the long work
         if file.suffix.lower() == ".csv" and file.resolve().parent == out.resolve():
             raise InputError(f"{file} is an input, and might be overwritten. Choose another --out.")
+    show_skipped(read.skipped)
     for name, cause in read.failures.items():
         complain(f"{name}: {cause}")
     with progress_bar("Sweeping") as progress:
         result = sweeps.sweep(
             **read.arguments, out=out, threads=threads, scheduler=scheduler, progress=progress
         )
-    write_report(sweeps.report(result, read.maps, read.failures), out, read.inputs)
+    report = replace(sweeps.report(result, read.maps, read.failures), skipped=read.skipped)
+    write_report(report, out, read.inputs)
     print(text.summary(result))
     if read.failures or (result["error_message"] != "").any():
         raise typer.Exit(1)

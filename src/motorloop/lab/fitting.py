@@ -42,6 +42,7 @@ class Fits(Plottable):
     factors: list[str]
     settings: dict[str, Any]
     failures: dict[str, str]
+    skipped: dict[str, str]  # the reason for each file, subfolder or sheet that was not read
     notes: list[str]
 
     def loop(self, row: int) -> Loop:
@@ -103,6 +104,7 @@ def fit_trials(trials: Trials, fitter: Fitter, seed: int, progress: Progress | N
         factors=factors,
         settings={"seed": seed, **trials.settings},
         failures=trials.failures,
+        skipped=trials.skipped,
         notes=[*notes, *_edge_notes(posteriors)],
     )
 

@@ -52,6 +52,7 @@ class Analysis(Plottable):
     factors: list[str]
     settings: dict[str, Any]
     failures: dict[str, str]
+    skipped: dict[str, str]  # the reason for each file, subfolder or sheet that was not read
     notes: list[str]  # on how the subjects table was understood
 
 
@@ -70,19 +71,17 @@ def analyze(
     """
     recordings.check_options(**reading)
     steps = instance(preprocessing or sway.Preprocessing(), sway.Preprocessing, "preprocessing")
-    files, threads = recordings.find_files(paths), thread_count(threads)
-    if subjects is not None:
-        instance(subjects, Subjects, "subjects")
-        files = [file for file in files if file.resolve() != subjects.source]
+    table = None if subjects is None else instance(subjects, Subjects, "subjects").source
+    files, skipped = recordings.list_files(paths, table)
 
     def measure(file: Path, run: xr.Dataset) -> _Trial:
         stature = subjects.stature(str(file), run["part"].item()) if subjects else None
         return _measure(run, steps, stature)
 
     read = partial(recordings.read_file, **reading)
-    trials, failures = each_trial(files, read, measure, threads, progress)
+    trials, failures = each_trial(files, read, measure, thread_count(threads), progress)
     settings = {**steps.parameters(), **sway.SETTINGS, **reading}
-    return _gathered(trials, subjects, settings, failures)
+    return _gathered(trials, subjects, settings, failures, skipped)
 
 
 def _measure(run: xr.Dataset, preprocessing: sway.Preprocessing, stature: float | None) -> _Trial:
@@ -134,7 +133,11 @@ def _curves(axes: list[Axis]) -> dict[str, np.ndarray]:
 
 
 def _gathered(
-    trials: list[_Trial], subjects: Subjects | None, settings: dict, failures: dict[str, str]
+    trials: list[_Trial],
+    subjects: Subjects | None,
+    settings: dict,
+    failures: dict[str, str],
+    skipped: dict[str, str],
 ) -> Analysis:
     identity = pd.DataFrame([t.identity for t in trials], columns=["file", "part", "path"])
     values = pd.DataFrame([t.measures for t in trials])
@@ -176,5 +179,6 @@ def _gathered(
         factors=factors,
         settings=settings,
         failures=failures,
+        skipped=skipped,
         notes=notes,
     )

@@ -32,7 +32,7 @@ def reach_report(found: Decomposition) -> Report:
     rows = [(name, "not set" if v is None else str(v)) for name, v in found.settings.items()]
     settings = pd.DataFrame(rows, columns=["setting", "value"])
     sections.append(Section("Settings", [Table("settings", "How traces were treated.", settings)]))
-    return Report("Submovements", sections, found.failures)
+    return Report("Submovements", sections, found.failures, found.skipped)
 
 
 def summary(movements: pd.DataFrame) -> str:

@@ -20,7 +20,7 @@ from motorloop.errors import InputError
 from motorloop.files import PathLike
 from motorloop.lab.folders import each_trial
 from motorloop.parallel import Progress
-from motorloop.recordings.folders import find_files
+from motorloop.recordings.folders import list_files
 from motorloop.recordings.reaches import Reach, reach_options, read_reaches
 
 LOWPASS = 10.0  # Hz
@@ -44,6 +44,7 @@ class Decomposition(Plottable):
     movements: list[Movement]
     settings: dict[str, Any]
     failures: dict[str, str]
+    skipped: dict[str, str]  # the reason for each file, subfolder or sheet that was not read
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """`movements`, `submovements`, `rivals`, `peaks` and `counts`, as the report saves them."""
@@ -89,14 +90,16 @@ def decompose(
         raise InputError(f"count is {count}. It must be at most {MAX_PULSES}.")
     if 0 < NON_NEGATIVE.number("lowpass", lowpass) < MIN_LOWPASS:
         raise InputError(f"lowpass is {lowpass:g}. Give {MIN_LOWPASS:g} Hz or more, or 0 for none.")
+    files, skipped = list_files(paths)
     movements, failures = each_trial(
-        find_files(paths),
+        files,
         partial(read_reaches, **reading),
         lambda _, reach: _movement(reach, count, lowpass),
         thread_count(threads),
         progress,
     )
-    return Decomposition(movements, {"count": count, "lowpass_hz": lowpass, **reading}, failures)
+    settings = {"count": count, "lowpass_hz": lowpass, **reading}
+    return Decomposition(movements, settings, failures, skipped)
 
 
 def _movement(reach: Reach, count: int | None, cutoff: float) -> Movement:

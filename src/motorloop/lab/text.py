@@ -27,7 +27,8 @@ def report(analysis: Analysis) -> Report:
         sections += [_quality(analysis), _curves(analysis), _linearity(analysis)]
     if "subject" in analysis.measures and analysis.measures["subject"].notna().any():
         sections.insert(1, _groups(analysis))
-    return Report("Standing balance", [*sections, _settings(analysis)], analysis.failures)
+    sections.append(_settings(analysis))
+    return Report("Standing balance", sections, analysis.failures, analysis.skipped)
 
 
 def _headline(analysis: Analysis) -> list[str]:

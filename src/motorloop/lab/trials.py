@@ -52,6 +52,7 @@ class Trials:
     factors: list[str]
     settings: dict[str, Any]
     failures: dict[str, str]
+    skipped: dict[str, str]
     notes: list[str]
 
 
@@ -68,7 +69,7 @@ def read_trials(
     trimming = Preprocessing(trim=trim)
     if "height_m" not in instance(subjects, Subjects, "subjects").table:
         raise InputError(f"{subjects.source}: has no column height_m. Add each stature, in metres.")
-    files = [file for file in recordings.find_files(paths) if file.resolve() != subjects.source]
+    files, skipped = recordings.list_files(paths, subjects.source)
     trials, failures = each_trial(
         files,
         partial(recordings.read_file, **reading),
@@ -96,6 +97,7 @@ def read_trials(
         subjects.factors,
         {"trim": trim, **reading},
         failures | unclear,
+        skipped,
         notes,
     )
 

@@ -1,7 +1,7 @@
 """Readers of recorded movement. They return labelled Datasets, as a simulation does."""
 
 import motorloop.display  # noqa: F401 (gives each trial its `motorloop.plot`)
-from motorloop.recordings.folders import find_files
+from motorloop.recordings.folders import find_files, list_files
 from motorloop.recordings.options import check_options
 from motorloop.recordings.reaches import Reach, reach_options, read_reaches
 from motorloop.recordings.reader import read, read_all, read_file, read_trials
@@ -10,6 +10,7 @@ __all__ = [
     "Reach",
     "check_options",
     "find_files",
+    "list_files",
     "reach_options",
     "read",
     "read_all",

@@ -79,11 +79,15 @@ class Section:
 
 @dataclass(frozen=True)
 class Report(Displayed):
-    """`failures` holds the cause for each input file that had to be left out."""
+    """`failures` holds the cause for each input file that had to be left out.
+
+    `skipped` holds the reason for each file, subfolder or sheet that was not taken for input.
+    """
 
     title: str
     sections: Sequence[Section]
     failures: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def joined(cls, title: str, reports: Sequence["Report"]) -> "Report":
@@ -94,6 +98,7 @@ class Report(Displayed):
             title,
             [replace(part, chapter=report.title) for report in reports for part in report.sections],
             {file: cause for report in reports for file, cause in report.failures.items()},
+            {file: reason for report in reports for file, reason in report.skipped.items()},
         )
 
     @property

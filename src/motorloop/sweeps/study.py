@@ -16,6 +16,7 @@ from motorloop.analysis import Preprocessing
 from motorloop.changes import BODY_WEIGHT, Mgh, changed, mgh_of, parse_span, parse_value
 from motorloop.errors import InputError, unknown
 from motorloop.files import PathLike
+from motorloop.recordings.folders import Listing
 from motorloop.sweeps.jobs import JOBS, MeasureRecordings
 from motorloop.sweeps.plan import with_options
 from motorloop.sweeps.running import make_plan
@@ -28,12 +29,16 @@ _KEYS = "preset", "controller", "samples", "seed", "maps"
 
 @dataclass(frozen=True)
 class Study:
-    """`arguments` go to `sweep`. `failures` has the cause for each recording that is left out."""
+    """`arguments` go to `sweep`. `failures` has the cause for each recording that is left out.
+
+    `skipped` has the reason for all else in the recordings' folders that was not read.
+    """
 
     arguments: dict[str, Any]
     maps: list[str]
     inputs: list[Path]
     failures: dict[str, str]
+    skipped: dict[str, str]
 
 
 def read_study(path: PathLike) -> Study:
@@ -63,11 +68,12 @@ def _study(entries: dict[str, Any], path: Path) -> Study:
         raise unknown("job", kind, JOBS)
     setup: Any
     inputs, failures, job = [path], dict[str, str](), JOBS[kind]()
+    skipped: dict[str, str] = {}
     if tables["recordings"]:
         if kind != "measure" or tables["job"] or {"preset", "controller"} & {*entries}:
             raise InputError('recordings go with job = "measure", and no preset or job options.')
         with _blaming("recordings"):
-            files, job, failures = _recordings(tables["recordings"], path.parent)
+            (files, skipped), job, failures = _recordings(tables["recordings"], path.parent)
         setup, inputs = Preprocessing(), inputs + files
     else:
         setup = _preset(entries, inputs)
@@ -86,7 +92,7 @@ def _study(entries: dict[str, Any], path: Path) -> Study:
     for name in (maps := _texts("maps", entries.get("maps", []))):
         if name not in job.results(setup):
             raise unknown("result in maps:", name, job.results(setup))
-    return Study(arguments, maps, inputs, failures)
+    return Study(arguments, maps, inputs, failures, skipped)
 
 
 def _preset(entries: Mapping[str, Any], inputs: list[Path]) -> presets.Preset:
@@ -100,18 +106,18 @@ def _preset(entries: Mapping[str, Any], inputs: list[Path]) -> presets.Preset:
         return preset.with_saved(storage.load(inputs[-1]))
 
 
-def _recordings(table: dict[str, Any], folder: Path) -> tuple[list[Path], Any, dict[str, str]]:
+def _recordings(table: dict[str, Any], folder: Path) -> tuple[Listing, Any, dict[str, str]]:
     columns = {k.partition(".")[2]: table.pop(k) for k in [*table] if k.startswith("columns.")}
     for key in table.keys() - (known := ("files", "ap", "unit", "rate", "depth")):
         raise unknown("key", key, (*known, "columns"))
     names = _texts("files", table.pop("files", []))
     with _blaming("files"):
-        files = recordings.find_files([_beside(folder, name) for name in names])
+        listing = recordings.list_files([_beside(folder, name) for name in names])
     options = {key: _single(value) for key, value in table.items()}
-    runs, failures = recordings.read_all(files, columns=columns or None, **options)
+    runs, failures = recordings.read_all(listing.files, columns=columns or None, **options)
     if not runs:
         raise InputError("none could be read. {}: {}".format(*min(failures.items())))
-    return files, MeasureRecordings(runs), failures
+    return listing, MeasureRecordings(runs), failures
 
 
 def _axes(tables: Mapping[str, dict[str, Any]], setup: Any) -> dict[str, Any]:
