@@ -18,3 +18,12 @@ def test_page(page, tmp_path, monkeypatch):
     if page.name not in NEEDS_FILES:
         monkeypatch.chdir(tmp_path)
         exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {"__name__": __name__})
+
+
+def test_nothing_tells_users_to_install_motorloop_by_its_name():
+    """It is on no package index, so its name would fetch nothing, or someone else's package."""
+    by_name = re.compile(r"motorloop\[|\b(install|add)\s+(-\S+\s+)*[`'\"]*motorloop\b(?![./])")
+    assert by_name.search("pip install -U 'motorloop'")
+    files = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), *(ROOT / "src").rglob("*.py")]
+    files += [*(ROOT / "src").rglob("*.html"), *(ROOT / "examples").glob("*.*")]
+    assert [file.name for file in files if by_name.search(file.read_text(encoding="utf-8"))] == []

@@ -116,11 +116,11 @@ def test_a_missing_extra_says_what_to_install(call, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     Path("study.toml").write_text(STUDY)
     status, errors = call("sweep", "study.toml", "--out", "out", "--scheduler", "127.0.0.1:1")
-    assert (status, "motorloop[dask]" in errors) == (2, True)
+    assert (status, "pip install distributed" in errors) == (2, True)
 
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     monkeypatch.delitem(sys.modules, "motorloop.gym", raising=False)
-    with pytest.raises(ModuleNotFoundError, match=r"pip install .motorloop\[gym\]"):
+    with pytest.raises(ModuleNotFoundError, match="pip install gymnasium"):
         __import__("motorloop.gym")
 
 

@@ -3,7 +3,7 @@
 try:
     import gymnasium
 except ModuleNotFoundError as error:
-    message = 'motorloop.gym needs Gymnasium. Install it: pip install "motorloop[gym]"'
+    message = "motorloop.gym needs Gymnasium. Install it: pip install gymnasium"
     raise ModuleNotFoundError(message, name=error.name) from None
 
 from motorloop.gym.environments import LoopEnv, VectorLoopEnv

@@ -33,7 +33,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('A scheduler needs Dask: pip install "motorloop[dask]"') from None
+        raise InputError("A scheduler needs Dask. Install it: pip install distributed") from None
     if isinstance(scheduler, Client):
         yield scheduler
         return
