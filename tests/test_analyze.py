@@ -116,8 +116,6 @@ def test_slips_in_the_design_are_named_and_outdated_tables_removed(tmp_path):
     for words in ("1 trial(s) have no measure", "Only subject 1", "no measured trial: gone"):
         assert words in " ".join(analysis.notes)
     ml.report.write(ml.lab.report(analysis), out := tmp_path / "out")
-    (out / "effects.csv").write_text("my own edits")
     assert (out / "summary.csv").exists()
     ml.report.write(ml.lab.report(ml.lab.analyze(files, ap="x")), out)
     assert not (out / "summary.csv").exists()
-    assert (out / "effects.csv").read_text() == "my own edits"

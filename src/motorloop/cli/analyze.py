@@ -53,7 +53,7 @@ def analyze(
     preprocessing = Preprocessing(lowpass, trim, detrend)
     table = None if subjects is None else lab.read_subjects(subjects, factor or None)
     inputs = [*find_files(files), subjects]
-    options.check_out(out, inputs, "measures.csv", "quality.csv")
+    options.check_out(out, "analyze", inputs)
     with progress_bar("Measuring") as progress:
         analysis = lab.analyze(
             files,

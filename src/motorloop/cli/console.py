@@ -4,14 +4,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Table
 
-from motorloop.files import legible, protect
+from motorloop.files import legible
 
 if TYPE_CHECKING:
     from motorloop.report import Report
@@ -48,12 +48,15 @@ def progress_bar(task: str) -> Iterator[Callable[[float], None]]:
         yield lambda share: bar.update(line, completed=share)
 
 
-def write_report(content: "Report", out: Path, inputs: Iterable[Path | None] = ()) -> None:
-    """Nothing is written if any of the report's files would replace one of `inputs`."""
+def write_report(
+    content: "Report",
+    out: Path,
+    inputs: Iterable[Path | None] = (),
+    results: Mapping[str, Any] | None = None,
+) -> None:
+    """Write the report, and the `results` by their file names. No input is replaced."""
     from motorloop import report
 
-    names = ["report.html", ".motorloop", *(["claims.csv"] if len(content.claims) else [])]
-    protect(inputs, (out / name for name in (*names, *content.files)))
     with progress_bar("Drawing") as progress:
-        page = report.write(content, out, progress)
+        page = report.write(content, out, progress, results=results, inputs=inputs)
     print(f"Wrote {page}")

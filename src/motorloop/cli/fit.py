@@ -62,7 +62,7 @@ def fit(
 
     table = lab.read_subjects(subjects, factor or None, strict=False)
     inputs = [*find_files(files), subjects]
-    options.check_out(out, inputs, "fits.csv", "single-trials.csv")
+    options.check_out(out, "fit", inputs)
     with progress_bar("Reading") as progress:
         trials = read_trials(files, table, trim, threads, progress, **reading)
     show_skipped(trials.skipped)
@@ -98,7 +98,7 @@ def calibrate(
     from motorloop.lab.fitting import MAIN
     from motorloop.report.writer import format_cell
 
-    options.check_out(out)
+    options.check_out(out, "calibrate")
     fitter = _prepared(draws, threads)
     with progress_bar("Calibrating") as progress:
         recovered = stance.calibrate(fitter, people, seed, threads, progress)

@@ -38,14 +38,14 @@ def learn(
     if isinstance(setup, presets.Taught):
         if refine != 1:
             raise InputError(f"{preset} has no grid to refine. Use --set tiles.tiles=COUNT.")
-        options.check_out(out)
+        options.check_out(out, "learn (policy)")
         _by_trial_and_error(preset, setup, out, learners=learners, seed=seed, threads=threads)
     else:
         setup = presets.learnable(setup)
         if learners is not None or seed is not None:
             raise InputError(f"{preset} is solved exactly. Leave out --learners and --seed.")
         setup = setup.replace(grid=setup.grid.refined(refine))
-        options.check_out(out)
+        options.check_out(out, "learn (gains)")
         _exactly(preset, setup, out, threads)
 
 
@@ -66,11 +66,12 @@ def _by_trial_and_error(name: str, setup: "Taught", out: Path | None, **settings
     if out is not None:
         from motorloop.report import Figure, Report, Section
 
-        learned.save(out / "policy.nc")
         caption = "The mean over the learners, with their middle half shaded."
         figure = Figure("learning-curve", caption, curve, ml.plots.learning_curve)
         items: list[Any] = [summary, figure, options.parameter_table(setup, seed=seed)]
-        write_report(Report(f"A policy for {name}", [Section("Learning", items)]), out)
+        sections = [Section("Learning", items)]
+        report = Report(f"A policy for {name}", sections, command="learn (policy)")
+        write_report(report, out, results={"policy.nc": learned.table})
 
 
 def _exactly(name: str, setup: "Learned", out: Path | None, threads: int | None) -> None:
@@ -91,10 +92,11 @@ def _exactly(name: str, setup: "Learned", out: Path | None, threads: int | None)
     if out is not None:
         from motorloop.report import Figure, Report, Section
 
-        learned.save(out / "gains.nc")
         kinds = ml.stability.topology(setup.under(None), table["p"], table["d"])
         caption = "The learned controller over angle θ and velocity ω. It is off where P = D = 0."
         maps = table.assign(topology=(table["p"].dims, kinds))
         figure = Figure("gain-maps", caption, maps, ml.plots.gain_maps)
         items: list[Any] = [summary, figure, options.parameter_table(setup)]
-        write_report(Report(f"Optimal gains for {name}", [Section("Controller", items)]), out)
+        sections = [Section("Controller", items)]
+        report = Report(f"Optimal gains for {name}", sections, command="learn (gains)")
+        write_report(report, out, results={"gains.nc": table})

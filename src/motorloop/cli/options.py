@@ -9,7 +9,6 @@ import typer
 from motorloop.changes import changed, parse_value
 from motorloop.cli.console import complain
 from motorloop.errors import InputError
-from motorloop.files import protect
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -140,16 +139,16 @@ def _note_other_world(preset: "Preset", saved: "xr.Dataset") -> None:
         )
 
 
-def check_out(out: Path | None, inputs: Iterable[Path | None] = (), *names: str) -> None:
-    """Before the work starts, refuse a folder that cannot be written or that would lose an input.
+def check_out(out: Path | None, command: str, inputs: Iterable[Path | None] = ()) -> None:
+    """Before the work starts, refuse a folder where a file would be lost or results mixed.
 
-    `names` are the command's main files. `write_report` checks the rest, once they are known.
+    `report/commands.py` lists the files of each command.
     """
     if out is not None:
-        from motorloop.report import check_folder
+        from motorloop.report.commands import files_of
+        from motorloop.report.folder import OutputFolder
 
-        check_folder(out)
-        protect(inputs, (out / name for name in ("report.html", *names)))
+        OutputFolder(out, command, list(inputs)).check(files_of(command))
 
 
 def parameter_table(parameters: "Parameters", **settings: Any) -> "Table":

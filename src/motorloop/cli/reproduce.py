@@ -60,10 +60,11 @@ def reproduce(
         raise InputError("--ap and the like describe --recordings, and none were given.")
 
     import motorloop as ml
+    from motorloop.report.commands import reproduce_command
 
     names, runs, failures = ml.studies.resolve(studies), list[Any](), dict[str, str]()
     inputs, skipped = ml.recordings.list_files(recordings) if recordings else ([], {})
-    options.check_out(out, inputs, "claims.csv")
+    options.check_out(out, reproduce_command(names), inputs)
     if inputs:
         runs, failures = ml.recordings.read_all(inputs, **reading)
     show_skipped(skipped)

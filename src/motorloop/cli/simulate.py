@@ -57,7 +57,7 @@ def simulate(
 
     saved, states = options.load_controller(controller), options.initial_states(initial)
     setup = options.load_preset(preset, changes, saved)
-    options.check_out(out, [controller], "run.nc")
+    options.check_out(out, "simulate", [controller])
     chain: dict[str, Any] = {"kernel": getattr(setup, "kernel", "paper"), "dt": 0.01}
     if saved is not None:
         chain |= {n: v for n, v in ml.provenance(saved).items() if n in chain}
@@ -81,12 +81,12 @@ def simulate(
     if run.sizes["time"] < 2:
         raise InputError("This run has one sample, and so no motion. Raise --duration or --rate.")
     if out is not None:
-        ml.save(run, out / "run.nc")
         settings = {name: made[name] for name in (*settings, "duration", "method")}
         settings |= {f"initial {name}": value for name, value in states.items()}
         parameters = options.parameter_table(setup, model=model.value, **settings)
         title = f"Simulation of {controller or preset}"
-        write_report(_report(title, summary, run, table, parameters), out, [controller])
+        report = _report(title, summary, run, table, parameters)
+        write_report(report, out, [controller], {"run.nc": run})
     print(summary)
     medians = table.drop(columns="trial").median().dropna()
     show_table(["measure", "median"], [(name, format_cell(v)) for name, v in medians.items()])
@@ -127,4 +127,4 @@ def _report(
         items.append(Figure("spectrum", caption, power.to_dataset(), sway.spectrum))
     caption = "Each trial's end, or its RMS about the mean."
     items += [Table("trials", caption, table, is_folded=len(table) > 30), settings]
-    return Report(title, [Section("Trials", items)])
+    return Report(title, [Section("Trials", items)], command="simulate")

@@ -63,7 +63,7 @@ def stability(
     axes = {path: _axis(text, mgh_of(setup, path), points) for path, text in texts.items()}
     if len(axes) > 2 or (survival and not axes):
         raise InputError("A chart needs --vary once or twice, as in --vary delay=0:0.5.")
-    options.check_out(out, [controller], "chart.csv", "data/chart.nc")
+    options.check_out(out, "stability", [controller])
     loop, settings = setup.loop(), dict[str, Any]()
     lines, chart = [] if survival else _describe(loop), None
     with progress_bar("Charting") as progress:
@@ -91,7 +91,8 @@ def stability(
             items.append(Figure("chart", caption, chart, ml.plots.stability_chart))
             items.append(_chart_table(chart))
         items.append(options.parameter_table(setup, **settings))
-        report = Report(f"Stability of {controller or preset}", [Section("Stability", items)])
+        sections = [Section("Stability", items)]
+        report = Report(f"Stability of {controller or preset}", sections, command="stability")
         write_report(report, out, [controller])
 
 

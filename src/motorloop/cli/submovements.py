@@ -56,7 +56,7 @@ def submovements(
     from motorloop.recordings import find_files
 
     inputs = find_files(files)
-    options.check_out(out, inputs, *(f"{name}.csv" for name in reach_text.TABLES))
+    options.check_out(out, "submovements", inputs)
     with progress_bar("Fitting") as progress:
         found = reaches.decompose(
             files,

@@ -29,13 +29,17 @@ def sweep(
     Example: motorloop sweep examples/intermittency.toml --out map
     """
     from motorloop import sweeps
-    from motorloop.sweeps import journal, running, text
+    from motorloop.report.commands import files_of
+    from motorloop.sweeps import text
+    from motorloop.sweeps.folder import sweep_folder
 
     read = sweeps.read_study(study)
-    options.check_out(out, read.inputs, running.RESULTS, journal.NAME)
-    for file in read.inputs:  # which tables are written is known only after the long work
+    sweep_folder(out, read.inputs).check(files_of("sweep"))
+    for file in read.inputs:  # the next run could take our tables for recordings
         if file.suffix.lower() == ".csv" and file.resolve().parent == out.resolve():
-            raise InputError(f"{file} is an input, and might be overwritten. Choose another --out.")
+            raise InputError(
+                f"{file} is an input, and would lie among the tables. Choose another --out."
+            )
     show_skipped(read.skipped)
     for name, cause in read.failures.items():
         complain(f"{name}: {cause}")

@@ -59,4 +59,4 @@ def calibration_report(recovered: pd.DataFrame, seed: int) -> Report:
         "`motorloop fit` gives the repeatability of your own repeated trials.",
     ]
     sections = [Section("Intervals and accuracy", items), Section("Kind of control", verdicts)]
-    return Report("Calibration of the stance fit", sections)
+    return Report("Calibration of the stance fit", sections, command="calibrate")

@@ -35,7 +35,7 @@ _PORTRAIT = (
 def fit_report(fits: Fits) -> Report:
     """The page, figures and tables. `motorloop.report.write` saves them."""
     sections = [_estimates(fits), _people(fits), _comparison(fits), _model(fits)]
-    return Report("Balance controllers", sections, fits.failures, fits.skipped)
+    return Report("Balance controllers", sections, fits.failures, fits.skipped, command="fit")
 
 
 @draw.register

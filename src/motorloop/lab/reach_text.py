@@ -17,7 +17,6 @@ from motorloop.lab.reaches import Decomposition, Movement
 from motorloop.plots import pulses as plots
 from motorloop.report import Figure, Report, Section, Table
 
-TABLES = "movements", "submovements", "rivals", "peaks", "counts", "settings"
 MAX_DRAWN = 24
 MAX_RIVALS_DRAWN = 6
 MAX_ROWS_SHOWN = 500
@@ -32,7 +31,7 @@ def reach_report(found: Decomposition) -> Report:
     rows = [(name, "not set" if v is None else str(v)) for name, v in found.settings.items()]
     settings = pd.DataFrame(rows, columns=["setting", "value"])
     sections.append(Section("Settings", [Table("settings", "How traces were treated.", settings)]))
-    return Report("Submovements", sections, found.failures, found.skipped)
+    return Report("Submovements", sections, found.failures, found.skipped, command="submovements")
 
 
 def summary(movements: pd.DataFrame) -> str:

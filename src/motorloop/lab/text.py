@@ -28,7 +28,9 @@ def report(analysis: Analysis) -> Report:
     if "subject" in analysis.measures and analysis.measures["subject"].notna().any():
         sections.insert(1, _groups(analysis))
     sections.append(_settings(analysis))
-    return Report("Standing balance", sections, analysis.failures, analysis.skipped)
+    return Report(
+        "Standing balance", sections, analysis.failures, analysis.skipped, command="analyze"
+    )
 
 
 def _headline(analysis: Analysis) -> list[str]:

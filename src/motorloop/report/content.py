@@ -79,15 +79,26 @@ class Section:
 
 @dataclass(frozen=True)
 class Report(Displayed):
-    """`failures` holds the cause for each input file that had to be left out.
+    """A page of sections, which `write` saves with its tables and figures.
 
-    `skipped` holds the reason for each file, subfolder or sheet that was not taken for input.
+    Attributes
+    ----------
+    failures
+        The cause for each input file that had to be left out.
+    skipped
+        The reason for each file, subfolder or sheet that was not taken for input.
+    command
+        The command whose results these are. A folder holds the results of only one.
+    describes
+        The provenance of each result that was saved before the report, by its file's name.
     """
 
     title: str
     sections: Sequence[Section]
     failures: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    command: str = field(default="", kw_only=True)
+    describes: dict[str, Any] = field(default_factory=dict, kw_only=True, repr=False)
 
     @classmethod
     def joined(cls, title: str, reports: Sequence["Report"]) -> "Report":

@@ -2,10 +2,10 @@
 
 import base64
 import gc
-import hashlib
 import math
-import secrets
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,9 @@ from motorloop._version import __version__
 from motorloop.errors import InputError
 from motorloop.files import PathLike, replacing
 from motorloop.parallel import Progress, Tally
+from motorloop.report.commands import CLAIMS, OWN_REPORT, PAGE
 from motorloop.report.content import Figure, Report, Table
+from motorloop.report.folder import OutputFolder
 
 _DPI = 200
 _WORDS = {
@@ -33,30 +35,81 @@ _UNITS |= {"cm_s": "cm/s", "cm2": "cm²", "hz": "Hz"}
 _UNITS |= {unit: unit for unit in ("s", "ms", "bits", "m", "cm", "mm", "rad", "mrad")}
 
 
-def check_folder(folder: PathLike) -> Path:
-    """Make sure that the folder can be made and written, before any long work."""
-    try:
-        nearest = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
-        # Not `tempfile`, which on Windows tries names without end where it may not write.
-        (probe := nearest / f".{secrets.token_hex(6)}").touch()
-        probe.unlink()
-    except OSError as error:
-        raise InputError(f"Cannot write into {folder}: {error.strerror}. Choose another.") from None
-    return Path(folder)
+def write(
+    report: Report,
+    folder: PathLike,
+    progress: Progress | None = None,
+    *,
+    results: Mapping[str, Any] | None = None,
+    inputs: Iterable[PathLike | None] = (),
+) -> Path:
+    """Write report.html, each table as CSV, and each figure into figures/ and data/.
+
+    The files replace those of an earlier run of the same command, all or none. If the folder holds
+    another command's results, or a file would be lost that motorloop did not write as it now is,
+    this raises an `InputError` and changes nothing.
+
+    Parameters
+    ----------
+    folder
+        It is made if need be.
+    progress
+        Called with the share of the figures that is drawn.
+    results
+        More results to `save` beside the report, by file name, such as ``{"run.nc": run}``.
+    inputs
+        Files that must not be replaced, even if they are earlier results.
+
+    Returns
+    -------
+    pathlib.Path
+        The page.
+    """
+    results = results or {}
+    claims = report.claims
+    names = [PAGE, *results, *report.files, *([CLAIMS] if len(claims) else [])]
+    _check_names([*results, *(item.name for item in (*report.items(Figure), *report.items(Table)))])
+    _check_distinct(names)
+    output = OutputFolder(Path(folder), report.command or OWN_REPORT, list(inputs))
+    _check_described(report, output.path)
+    with output.replacing(names, keep=report.describes) as draft:
+        for name, result in results.items():
+            storage.save(result, draft / name)
+        images = _write_figures(report.items(Figure), draft, progress)
+        for table in report.items(Table):
+            _write_csv(table.frame, draft / f"{table.name}.csv")
+        if len(claims):
+            _write_csv(claims, draft / CLAIMS)
+        _write_page(report, images, draft / PAGE)
+    return output.path / PAGE
 
 
-def write(report: Report, folder: PathLike, progress: Progress | None = None) -> Path:
-    """Write report.html, each table as CSV, and figures/ and data/. Returns the page's path."""
-    folder, figures = check_folder(folder), report.items(Figure)
-    images, tally = {}, Tally(len(figures), progress)
-    for figure in figures:
-        with _collecting_once():
-            images[figure.name] = _write_figure(figure, folder)
-        tally.add(1)
-    for table in report.items(Table):
-        _write_csv(table.frame, folder / f"{table.name}.csv")
-    if len(claims := report.claims):
-        _write_csv(claims, folder / "claims.csv")
+def _check_names(names: list[str]) -> None:
+    for name in names:
+        if re.search(r"[/\\\0]", name):
+            raise InputError(f"{name!r} cannot name a file in a report. Use a name with no slash.")
+
+
+def _check_distinct(files: list[str]) -> None:
+    for file, count in Counter(file.casefold() for file in files).items():
+        if count > 1:
+            raise InputError(
+                f"The report would write {file} twice. Give each table and each figure a name of "
+                "its own, which differs in more than letter case."
+            )
+
+
+def _check_described(report: Report, folder: Path) -> None:
+    """A report may stand only beside the saved results that it is about."""
+    for name, origin in report.describes.items():
+        path = folder / name
+        if path.is_file() and storage.provenance(storage.load(path)) != origin:
+            raise InputError(
+                f"{path} holds other results than this report is about. Choose another folder."
+            )
+
+
+def _write_page(report: Report, images: dict[str, str], path: Path) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("motorloop.report", "."),
         autoescape=True,
@@ -66,30 +119,21 @@ def write(report: Report, folder: PathLike, progress: Progress | None = None) ->
     page = environment.get_template("page.html").render(
         report=report, images=images, version=__version__
     )
-    with replacing(folder / "report.html") as draft:
+    with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
-    _remove_outdated(report, folder)
-    return folder / "report.html"
 
 
-def _remove_outdated(report: Report, folder: Path) -> None:
-    """Delete what the last report of this title wrote and this one did not, unless edited."""
-    names = report.files
-
-    def mark(path: Path) -> str:
-        content = path.read_bytes()
-        return hashlib.sha256(
-            f"{report.title}/{path.name}".encode(errors="replace") + content
-        ).hexdigest()
-
-    record = folder / ".motorloop"
-    earlier = record.read_text(errors="replace").split() if record.is_file() else []
-    for pattern in ("*.csv", "data/*.nc", "figures/*") if earlier else ():
-        for path in filter(Path.is_file, folder.glob(pattern)):
-            if path.relative_to(folder).as_posix() not in names and mark(path) in earlier:
-                path.unlink()
-    with replacing(record) as draft:
-        draft.write_text("\n".join(mark(folder / name) for name in names))
+def _write_figures(
+    figures: list[Figure], folder: Path, progress: Progress | None
+) -> dict[str, str]:
+    """Returns each picture in base 64, by its name."""
+    images = {}
+    tally = Tally(len(figures), progress)
+    for figure in figures:
+        with _collecting_once():
+            images[figure.name] = _write_figure(figure, folder)
+        tally.add(1)
+    return images
 
 
 def format_cell(value: Any) -> str:

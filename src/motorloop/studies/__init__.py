@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import xarray as xr
@@ -11,6 +12,7 @@ from motorloop.checks import thread_count, whole
 from motorloop.errors import unknown
 from motorloop.parallel import Progress, run_all
 from motorloop.report import Report
+from motorloop.report.commands import reproduce_command
 from motorloop.studies import arma, bicycle, oscillator, reaching, stance
 
 __all__ = ["STUDIES", "reproduce", "resolve"]
@@ -68,4 +70,5 @@ def reproduce(
     groups = [[n for n in names if (n == "bicycle") == is_apart] for is_apart in (False, True)]
     run_all(run, [group for group in groups if group], threads, cancelled)
     reports = [done[name] for name in names]
-    return Report.joined(f"{len(reports)} papers on sensorimotor control, rerun", reports)
+    joined = Report.joined(f"{len(reports)} papers on sensorimotor control, rerun", reports)
+    return replace(joined, command=reproduce_command(names))

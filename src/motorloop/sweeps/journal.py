@@ -13,14 +13,15 @@ from pathlib import Path
 import numpy as np
 
 from motorloop.errors import InputError
+from motorloop.report.commands import SWEEP_POINTS
 from motorloop.sweeps.identity import file_digest, is_input
 from motorloop.sweeps.record import Record
 
-NAME = "points.sqlite"
-
-# An exclusive lock keeps a second sweep out, and lets the log work on a network file system.
+_COLUMNS = {
+    "points": ["study", "point", "layout", "data", "error", "warning"],
+    "files": ["study", "path", "digest"],
+}
 _SETUP = """
-PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 BEGIN EXCLUSIVE;
@@ -61,6 +62,11 @@ class Journal:
         query = "SELECT * FROM points WHERE study = ? ORDER BY point"
         return (Record(*row[1:]) for row in self.database.execute(query, [self.study]))
 
+    def studies(self, count: int) -> list["Journal"]:
+        """Each study in the same file that has all of `count` points."""
+        query = "SELECT study FROM points GROUP BY study HAVING COUNT(*) = ?1 AND MAX(point) < ?1"
+        return [Journal(self.database, row[0]) for row in self.database.execute(query, [count])]
+
     def changed_inputs(self) -> list[str]:
         """A file that the job itself writes is no input."""
         query = "SELECT path, digest FROM files WHERE study = ?"
@@ -89,12 +95,18 @@ class Journal:
 @contextmanager
 def open_journal(folder: Path | None, study: str) -> Iterator[Journal]:
     """The journal in a folder, or without one a temporary journal."""
-    path = folder / NAME if folder else ""
+    path = folder / SWEEP_POINTS if folder else ""
     if folder:
+        if Path(path).is_symlink() or Path(path).is_dir():
+            raise _not_ours(path)
         folder.mkdir(parents=True, exist_ok=True)
     try:
         connection = sqlite3.connect(path, 0.2, isolation_level=None, check_same_thread=False)
         with closing(connection):
+            # This keeps a second sweep out, and lets the log work on a network file system.
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            if not _has_only_our_tables(connection):
+                raise _not_ours(path)
             connection.executescript(_SETUP)
             yield Journal(connection, study)
     except sqlite3.DatabaseError as error:
@@ -102,6 +114,25 @@ def open_journal(folder: Path | None, study: str) -> Iterator[Journal]:
         if code == sqlite3.SQLITE_BUSY:
             raise InputError(f"Another sweep is running in {folder}. Wait for it to end.") from None
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
-            raise InputError(f"{path}: is damaged ({error}). Delete it to start again.") from None
+            raise InputError(
+                f"{path}: is damaged, or holds no saved points ({error}). Move or delete it, or "
+                "choose another folder."
+            ) from None
         kept = " The finished points are kept: make room, and run again." if folder else ""
         raise OSError(f"Cannot write {path or 'a temporary file'}: {error}.{kept}") from None
+
+
+def _has_only_our_tables(database: sqlite3.Connection) -> bool:
+    names = database.execute("SELECT name FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+    query = "SELECT name FROM pragma_table_info(?)"
+    return all(
+        [column for (column,) in database.execute(query, [name])] == _COLUMNS.get(name)
+        for (name,) in names
+    )
+
+
+def _not_ours(path: Path | str) -> InputError:
+    return InputError(
+        f"{path} is not a file of saved points as a sweep writes it, and the sweep would change "
+        "it. Move or rename it, or choose another folder."
+    )

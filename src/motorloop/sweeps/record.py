@@ -1,6 +1,7 @@
 """What one point gave, as text and bytes, and all such records as one Dataset."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby, islice
@@ -137,12 +138,16 @@ def require_room(record: Record, space: Space) -> None:
     require_memory(len(record.data) * space.count, job, "Let the job return less.")
 
 
-def gather(records: Iterable[Record], space: Space, setup: Any) -> xr.Dataset:
-    """Each variable over the sweep's dimensions, then its own. The first point sets their sizes."""
+def gather(records: Iterable[Record], outer: Mapping[str, int], axes: dict[str, Any]) -> xr.Dataset:
+    """Each variable over the sweep's dimensions, then its own. The first point sets their sizes.
+
+    `outer` has the size of each of the sweep's dimensions, and `axes` its coordinates.
+    """
+    count = math.prod(outer.values())
     values: dict[str, Value] = {}
     coordinates: dict[str, Value] = {}
     sizes: dict[str, int] = {}
-    messages = {name: np.full(space.count, "", object) for name in MESSAGES}
+    messages = {name: np.full(count, "", object) for name in MESSAGES}
     texts: dict[str, str] = {}  # so that a message is held once, however many points gave it
 
     def differs(is_coordinate: bool, name: str, new: Value) -> bool:
@@ -160,7 +165,7 @@ def gather(records: Iterable[Record], space: Space, setup: Any) -> xr.Dataset:
         for is_coordinate, name, new in arrays:
             if not (is_coordinate or fault):
                 if name not in values:
-                    shape = space.count, *new.data.shape[1:]
+                    shape = count, *new.data.shape[1:]
                     values[name] = new._replace(data=np.full(shape, np.nan))
                 values[name].data[points] = new.data
         for record in run:
@@ -168,10 +173,9 @@ def gather(records: Iterable[Record], space: Space, setup: Any) -> xr.Dataset:
                 messages[name][record.point] = texts.setdefault(text, text)
 
     values |= {name: Value(text, {}) for name, text in messages.items()}
-    outer = tuple(space.sizes.values())
     variables = {
-        name: ((*space.sizes, *dimensions), data.reshape(outer + data.shape[1:]), attributes)
+        name: ((*outer, *dimensions), data.reshape(*outer.values(), *data.shape[1:]), attributes)
         for name, (data, attributes, dimensions) in values.items()
     }
     labels = {name: (v.dimensions, v.data, v.attributes) for name, v in coordinates.items()}
-    return xr.Dataset(variables, space.coordinates(setup) | labels)
+    return xr.Dataset(variables, axes | labels)

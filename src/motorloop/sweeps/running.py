@@ -18,8 +18,9 @@ from motorloop.engine.parameters import Parameters
 from motorloop.errors import InputError, unknown
 from motorloop.files import PathLike
 from motorloop.parallel import Progress, Tally, run_all
-from motorloop.report import check_folder
+from motorloop.report.commands import SWEEP_RESULTS
 from motorloop.sweeps import cluster
+from motorloop.sweeps.folder import sweep_folder
 from motorloop.sweeps.identity import Fingerprint
 from motorloop.sweeps.jobs import JOBS, Learn, Simulate
 from motorloop.sweeps.journal import open_journal
@@ -27,8 +28,6 @@ from motorloop.sweeps.plan import Plan
 from motorloop.sweeps.record import ERROR, WARNING, Record, gather, require_room
 from motorloop.sweeps.space import Space
 from motorloop.sweeps.watch import Stopped
-
-RESULTS = "results.nc"
 
 
 def sweep(
@@ -80,8 +79,12 @@ def sweep(
     if scheduler is not None and threads is not None:
         raise InputError("Give threads or a scheduler, not both. Workers have their own threads.")
     threads, plan = thread_count(threads), make_plan(setup, axes, job, samples, seed)
-    folder, count = None if out is None else check_folder(out), plan.space.count
+    folder = None if out is None else Path(out)
+    count = plan.space.count
     plan, files = replace(plan, notes_files=bool(folder)), _files_in(inputs)
+    output = sweep_folder(folder, files) if folder else None
+    if output:
+        output.check([SWEEP_RESULTS])
     found = Fingerprint(plan, files) if folder or scheduler is not None else Fingerprint()
     if folder and found.opaque:
         warnings.warn(
@@ -114,10 +117,11 @@ def sweep(
                     f"{path} changed while the sweep ran, so the points may disagree. Run it "
                     "again. If the job makes this file, make it in a temporary folder."
                 )
-        result = gather(journal.records(), plan.space, plan.setup)
+        result = gather(journal.records(), plan.space.sizes, plan.space.coordinates(plan.setup))
         result.attrs = _stamp(plan, seed)
-        if folder:
-            storage.save(result, folder / RESULTS)
+        if output:
+            with output.replacing([SWEEP_RESULTS]) as draft:
+                storage.save(result, draft / SWEEP_RESULTS)
     result.encoding["reused"] = reused
     for kind, verb in ((ERROR, "failed"), (WARNING, "gave a warning")):
         if len(texts := result[kind].values[result[kind].values != ""]):

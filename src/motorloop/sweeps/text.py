@@ -12,6 +12,7 @@ from motorloop import storage
 from motorloop.errors import unknown
 from motorloop.plots.sweeps import most_telling, sweep_map
 from motorloop.report import Figure, Report, Section, Table
+from motorloop.report.commands import SWEEP_RESULTS
 from motorloop.sweeps.record import ERROR, MESSAGES, WARNING
 
 MAX_MAPS, MAX_ROWS_SHOWN = 6, 200
@@ -58,7 +59,9 @@ def report(
     items.append(_table("points", "Each point", points, is_folded=True))
     settings = pd.DataFrame(_settings(made, paths), columns=["parameter", "value"])
     items.append(Table("parameters", "What did not vary, in SI units.", settings, is_folded=True))
-    return Report("Sweep", [Section("Results", items)], dict(left_out or {}))
+    sections = [Section("Results", items)]
+    failures = dict(left_out or {})
+    return Report("Sweep", sections, failures, command="sweep", describes={SWEEP_RESULTS: made})
 
 
 def _table(name: str, caption: str, rows: pd.DataFrame, is_folded: bool) -> Table:
