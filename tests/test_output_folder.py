@@ -293,7 +293,7 @@ def test_after_a_kill_at_any_step_nothing_is_mixed_and_the_next_run_works(monkey
         left = contents(hidden=False)
         assert left.items() <= first.items() or left.items() <= second.items()
         assert "report.html" not in left or left in (first, second)
-        assert set(first.values()) <= set(contents().values())
+        assert left == second or set(first.values()) <= set(contents().values())
         ml.report.write(report(3, tables=["d"], figures=[]), OUT)
         assert set(contents()) == {".motorloop", "report.html", "d.csv"}
 

@@ -139,13 +139,11 @@ class OutputFolder:
         self.check(patterns)
         draft = self.path / f".motorloop-draft-{os.getpid()}-{secrets.token_hex(6)}"
         new = draft / "new"
-        is_done = False
         try:
             new.mkdir(parents=True)
             yield new
             earlier = self.check(patterns)  # again, as the writing may have taken a while
             self._exchange(draft, names, earlier, set(keep))
-            is_done = True
         except OSError as error:
             if error.filename and Path(error.filename).is_relative_to(new):
                 meant = self.path / Path(error.filename).relative_to(new)
@@ -153,7 +151,7 @@ class OutputFolder:
             raise
         finally:
             # Earlier results are still in the draft only if moving them back has failed too.
-            if is_done or not any(path.is_file() for path in draft.glob("old/**/*")):
+            if not any(path.is_file() for path in draft.glob("old/**/*")):
                 shutil.rmtree(draft, ignore_errors=True)
         self._remove_abandoned_drafts()
 
@@ -175,6 +173,7 @@ class OutputFolder:
         moves = [(self.path / name, draft / "old" / name) for name in leaving]
         moves += [(draft / "new" / name, self.path / name) for name in arriving]
         _move_all(moves)
+        shutil.rmtree(draft / "old", ignore_errors=True)
         self._record(draft, final)
         for name in {name.split("/")[0] for name in leaving} & set(_SUBFOLDERS):
             with suppress(OSError):  # it is not empty
