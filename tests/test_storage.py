@@ -82,7 +82,7 @@ def test_a_full_disk_keeps_the_old_file_and_names_it(tmp_path, monkeypatch, buff
 def test_a_failed_write_keeps_the_old_file(stance, tmp_path):
     run = ml.simulate(stance, 1)
     ml.save(run, path := tmp_path / "run.nc")
-    with pytest.raises(TypeError):
+    with pytest.raises(ml.InputError, match="impossible"):
         ml.save(run.assign_attrs(impossible={}), path)
     assert ml.load(path).equals(run)
     assert list(tmp_path.iterdir()) == [path]

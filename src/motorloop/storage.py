@@ -8,15 +8,20 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from motorloop._version import __version__
 from motorloop.engine.parameters import plain
 from motorloop.errors import InputError
 from motorloop.files import NO_ROOM, PathLike, replacing
+from motorloop.saveable import as_dataset
 
 FORMAT = 1
 _ATTRIBUTE = "motorloop"
+_RENAMED = "motorloop_names"  # the original of each name that had a slash, which netCDF forbids
+_COMPRESSION = "zlib", "complevel"
+_SPREADSHEETS = ".csv", ".tsv", ".txt", ".xls", ".xlsx"
 _MAX_BUFFERED = 200_000_000  # bytes
 
 
@@ -37,19 +42,55 @@ def provenance(result: xr.Dataset) -> dict[str, Any]:
         ) from None
 
 
-def save(result: xr.Dataset | xr.DataArray, path: PathLike) -> None:
-    """Write a result as netCDF. An existing file is replaced only once the new one is whole."""
-    if isinstance(result, xr.DataArray):
-        result = result.to_dataset(name=result.name or "values")
-    result = result.assign_attrs(stamp("data") | result.attrs)
+def save(result: Any, path: PathLike) -> None:
+    """Write a result as netCDF, so that `load` gives back its numbers as a Dataset.
+
+    Parameters
+    ----------
+    result
+        xarray data; a pandas table; learned gains, learners, their controllers or a search's
+        result; a number or an array, or a dict or named tuple of these. Anything else raises an
+        `InputError` that says what to save in its place.
+    path
+        The file. An existing one is replaced only once the new one is whole.
+    """
+    is_table = isinstance(result, pd.DataFrame | pd.Series)
+    data = _for_netcdf(as_dataset(result))
+    if is_table and Path(path).suffix.lower() in _SPREADSHEETS:
+        raise InputError(
+            f"{path}: `save` writes netCDF. End the name in .nc, or use .to_csv(path)."
+        )
+    data = data.assign_attrs((stamp("table") if is_table else stamp("data")) | data.attrs)
     with replacing(path) as draft:
-        # HDF5 crashes the process if a write fails, so it must not meet a full disk itself.
-        if result.nbytes < _MAX_BUFFERED:
-            result.to_netcdf(buffer := io.BytesIO(), engine="h5netcdf")
-            draft.write_bytes(buffer.getbuffer())
-        else:
-            _try_room(draft, int(1.1 * result.nbytes))
-            result.to_netcdf(draft, engine="h5netcdf")
+        try:
+            _write(data, draft)
+        except (TypeError, ValueError, NotImplementedError) as error:
+            raise InputError(
+                f"{path}: netCDF cannot hold a part of this result ({error}). Drop that part."
+            ) from None
+
+
+def _for_netcdf(data: xr.Dataset) -> xr.Dataset:
+    """A copy without the types of the file that it came from, which would round or cut values."""
+    stacked = {index.name for index in data.indexes.values() if isinstance(index, pd.MultiIndex)}
+    data = data.reset_index(list(stacked)).copy()
+    for variable in data.variables.values():
+        variable.encoding = {key: v for key, v in variable.encoding.items() if key in _COMPRESSION}
+    if slashed := [name for name in {*data.variables, *data.dims} if "/" in str(name)]:
+        names = {name: str(name).replace("/", "\N{DIVISION SLASH}") for name in slashed}
+        originals = json.dumps({saved: name for name, saved in names.items()})
+        data = data.rename(names).assign_attrs({_RENAMED: originals})
+    return data
+
+
+def _write(data: xr.Dataset, draft: Path) -> None:
+    # HDF5 crashes the process if a write fails, so it must not meet a full disk itself.
+    if data.nbytes < _MAX_BUFFERED:
+        data.to_netcdf(buffer := io.BytesIO(), engine="h5netcdf")
+        draft.write_bytes(buffer.getbuffer())
+    else:
+        _try_room(draft, int(1.1 * data.nbytes))
+        data.to_netcdf(draft, engine="h5netcdf")
 
 
 def _try_room(draft: Path, size: int) -> None:
@@ -66,7 +107,7 @@ def _try_room(draft: Path, size: int) -> None:
 
 
 def load(path: PathLike) -> xr.Dataset:
-    """Read a result that `save` wrote."""
+    """Read a result that `save` wrote. For a table, ``.to_dataframe()`` then gives pandas."""
     try:
         if not Path(path).is_file():
             raise InputError(f"{path}: is not a file. Check the path.")
@@ -76,6 +117,9 @@ def load(path: PathLike) -> xr.Dataset:
     try:
         result = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False)
         found = provenance(result)["format"]
+        if _RENAMED in result.attrs:
+            originals = json.loads(result.attrs.pop(_RENAMED))
+            result = result.rename(originals)
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise InputError(f"{path}: is damaged, or is not a motorloop result ({error})") from None
     if found > FORMAT:

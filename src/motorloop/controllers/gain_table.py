@@ -58,9 +58,13 @@ class GainTable(GainController):
 
     def save(self, path: PathLike) -> None:
         """Write the table as netCDF."""
+        storage.save(self, path)
+
+    def to_dataset(self) -> xr.Dataset:
+        """The gains `p` and `d`, each over `angle` and `velocity`."""
         gains = {gain: (("angle", "velocity"), np.asarray(getattr(self, gain))) for gain in "pd"}
         grid = {"angle": np.asarray(self.angles), "velocity": np.asarray(self.velocities)}
-        storage.save(xr.Dataset(gains, grid, storage.stamp("gains")), path)
+        return xr.Dataset(gains, grid, storage.stamp("gains"))
 
     @property
     def _per_angle(self) -> float:

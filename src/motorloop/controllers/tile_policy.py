@@ -111,10 +111,12 @@ class TilePolicy(Agent):
 
     def save(self, path: PathLike) -> None:
         """Write the policy as netCDF."""
+        storage.save(self, path)
+
+    def to_dataset(self) -> xr.Dataset:
+        """The policy's tables, with its settings as their provenance."""
         agent = {name: getattr(self, name) for name in (*_SETTINGS, "greedy")}
-        storage.save(
-            as_dataset(vars(self)).assign_attrs(storage.stamp("policy", agent=agent)), path
-        )
+        return as_dataset(vars(self)).assign_attrs(storage.stamp("policy", agent=agent))
 
     def step(  # type: ignore[override]
         self,

@@ -33,6 +33,10 @@ class LearnedGains(Plottable):
         """The gains as a controller for any loop."""
         return GainTable.from_dataset(self.table)
 
+    def to_dataset(self) -> xr.Dataset:
+        """The table, which is what `motorloop.save` writes."""
+        return self.table
+
     def save(self, path: PathLike) -> None:
         """Write the table and what produced it, as netCDF."""
         storage.save(self.table, path)

@@ -61,6 +61,10 @@ class LearnedPolicies(Plottable):
         """One learner's policy, as a controller."""
         return TilePolicy.from_dataset(self.table, whole("learner", learner, least=0))
 
+    def to_dataset(self) -> xr.Dataset:
+        """The table, which is what `motorloop.save` writes."""
+        return self.table
+
     def save(self, path: PathLike) -> None:
         """Write the table and what produced it, as netCDF."""
         storage.save(self.table, path)

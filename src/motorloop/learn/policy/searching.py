@@ -43,6 +43,10 @@ class SearchResult(Plottable):
     loop: Loop
     table: xr.Dataset
 
+    def to_dataset(self) -> xr.Dataset:
+        """The table, which is what `motorloop.save` writes."""
+        return self.table
+
 
 def search(
     loop: Loop,
