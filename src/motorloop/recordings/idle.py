@@ -21,7 +21,7 @@ def idle_plates(table: Table, forces: dict[str, np.ndarray]) -> set[str]:
     forces = {plate: force for plate, force in forces.items() if plate}
     if len(forces) < 2:
         return set()
-    main = max(forces, key=lambda plate: np.nansum(forces[plate]))
+    main = max(forces, key=lambda plate: np.quantile(np.nan_to_num(forces[plate]), 0.98))
     total = np.nansum(list(forces.values()), axis=0)
     standing = total > 0.5 * np.quantile(total, 0.98)
     if standing.sum() < 10:

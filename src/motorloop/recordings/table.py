@@ -76,15 +76,9 @@ class Table:
         )
 
 
-def from_channels(
-    format: Format,
-    labels: Sequence[str],
-    units: Sequence[str],
-    samples: np.ndarray,
-    rate: float,
-    options: Options,
-) -> Table:
-    """The table of a binary file's named channels. `samples` has a row for each."""
+def named_columns(
+    format: Format, labels: Sequence[str], units: Sequence[str], options: Options
+) -> list[Column]:
+    """Those of a binary file's named channels that are worth reading."""
     columns = select(with_units(describe(labels, format, options.activity), units), options.columns)
-    values = {column: samples[column.place] for column in columns if column.key not in CLOCKS}
-    return Table(format, values, np.arange(samples.shape[1]) + 1, rate)
+    return [column for column in columns if column.key not in CLOCKS]

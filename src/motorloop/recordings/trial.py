@@ -74,9 +74,10 @@ def _trimmed(usable: np.ndarray) -> list[str]:
 def _count_clipped(
     table: Table, load: Load | None, axes: list[np.ndarray], usable: np.ndarray
 ) -> int:
-    """Saturation shows in the position if the file gives it, and otherwise in the moments."""
-    moments = [values for column, values in table.values.items() if column.key in ("mx", "my")]
-    signals = [*axes, *moments, *([load.total] if load else [])]
+    """Saturation shows in the position if the file gives it, and otherwise in the channels."""
+    keys = ("mx", "my", "sensor")
+    measured = [values for column, values in table.values.items() if column.key in keys]
+    signals = [*axes, *measured, *([load.total] if load else [])]
     return int(np.any([clipped(signal[usable]) for signal in signals], axis=0).sum())
 
 
