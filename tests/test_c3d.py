@@ -206,7 +206,7 @@ def test_other_layouts_of_the_calibration_matrix(save):
     packed[0, :36] = left.matrix.T.ravel()
     name = "FORCE_PLATFORM:CAL_MATRIX"
     assert_cop(save(describe(left, right), {name: packed.reshape(2, 8, 8)}))
-    assert_cop(save(describe(left, right), {name: left.matrix.T}))
+    assert_cop(save(describe(right, left), {name: left.matrix.T}))
     by_row = {name: left.matrix, "FORCE_PLATFORM:MATRIX_STORE": "BYROW"}
     assert_cop(save(describe(left, right), by_row))
 

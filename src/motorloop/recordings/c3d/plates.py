@@ -28,6 +28,7 @@ CHANNEL_COUNTS = {1: 6, 2: 6, 3: 8, 4: 6, 6: 12, 7: 8}
 MAIN_ROWS = {6: (2, 3, 4), 8: (4, 5, 6, 7), 12: (2, 5, 8, 11)}  # vertical forces, Mx and My
 CALIBRATED_TYPES = (4, 6, 7)
 FOUR_SENSOR_TYPES = (3, 6, 7)
+ONLY_FOR = {"CAL_MATRIX": CALIBRATED_TYPES, "FPCOPPOLY": FOUR_SENSOR_TYPES}
 MAX_PLATES = 32
 MAX_CORRECTION = 0.1  # m; Kistler's corrections are a few millimetres
 
@@ -106,9 +107,19 @@ def find_plates(file: C3DFile, length: float) -> tuple[list[Plate], list[str]]:
     return plates, notes
 
 
+def _share(parameters: Parameters, name: str, index: int, size: int) -> np.ndarray:
+    """One plate's `size` values of a parameter, or fewer if the parameter ends before them."""
+    values = parameters.numbers(f"FORCE_PLATFORM:{name}")
+    types = parameters.numbers("FORCE_PLATFORM:TYPE")[: parameters.count("FORCE_PLATFORM:USED")]
+    needs_it = np.isin(types, ONLY_FOR.get(name, types))
+    if name in ONLY_FOR and len(values) == size * needs_it.sum():  # no places for the other plates
+        index = int(needs_it[:index].sum())
+    return values[index * size : (index + 1) * size]
+
+
 def _values(parameters: Parameters, name: str, index: int, size: int) -> np.ndarray:
-    """One plate's share of a parameter."""
-    values = parameters.numbers(f"FORCE_PLATFORM:{name}")[index * size : (index + 1) * size]
+    """One plate's share of a parameter that it cannot do without."""
+    values = _share(parameters, name, index, size)
     if len(values) < size:
         raise InputError(
             f"has no FORCE_PLATFORM:{name} for plate {index + 1}. Export it again, or name the "
@@ -122,7 +133,7 @@ def _channels(file: C3DFile, index: int) -> list[int]:
     size, *others = file.parameters.dimensions("FORCE_PLATFORM:CHANNEL") or [0]
     if not others:
         size //= file.parameters.count("FORCE_PLATFORM:USED")
-    listed = file.parameters.numbers("FORCE_PLATFORM:CHANNEL")[index * size : (index + 1) * size]
+    listed = _share(file.parameters, "CHANNEL", index, size)
     is_present = (listed >= 1) & (listed <= file.channel_count)
     if not is_present.any():
         return []
@@ -220,7 +231,7 @@ def _calibration(parameters: Parameters, index: int, size: int) -> np.ndarray:
 
 def _correction(parameters: Parameters, index: int, length: float) -> np.ndarray | None:
     """A plate's FPCOPPOLY, converted for lengths in metres."""
-    values = parameters.numbers("FORCE_PLATFORM:FPCOPPOLY")[index * 12 : (index + 1) * 12]
+    values = _share(parameters, "FPCOPPOLY", index, 12)
     if not values.any():
         return None
     degrees = np.array([7, 5, 3, 5, 3, 1])
