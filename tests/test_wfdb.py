@@ -138,6 +138,15 @@ def test_refusal_names_the_cause(tmp_path, old, new, cause):
         read(path, ap="x")
 
 
+def test_an_ending_in_capitals_is_read_or_named(tmp_path):
+    path = save_sway(tmp_path).rename(tmp_path / "trial.HEA")
+    if path.with_suffix(".hea").exists():  # this file system ignores case
+        assert_sway(path)
+    else:
+        with pytest.raises(InputError, match="in lower case"):
+            read(path, ap="x")
+
+
 @settings(max_examples=100)
 @given(changes=st.dictionaries(st.integers(0, 90), st.sampled_from("019 \n/x:+(~-.e#"), max_size=3))
 def test_a_damaged_header_gives_no_error_or_warning_of_a_library(tmp_path_factory, changes):

@@ -24,7 +24,9 @@ def read_wfdb(path: Path, options: Options) -> list[Table]:
 
     # This filter stays, after the user's own: `catch_warnings` would undo other threads' changes.
     warnings.filterwarnings("ignore", "The base (time|date) is not a valid", append=True)
-    path = path.absolute()
+    path = path.absolute().with_suffix(".hea")
+    if not path.is_file():
+        raise InputError("must end in .hea, in lower case, as WFDB requires. Rename it.")
     with _explained("has a header that cannot be read as WFDB. Export it again."):
         header = wfdb.read_header(path)
         names = [segment.name for segment in getattr(header, "segments", ())]
