@@ -58,7 +58,7 @@ def run(monkeypatch, capsys):
     ("content", "options"),
     [
         (text(), {}),
-        (text(), {"unit": "cm", "time_unit": "ms"}),
+        (text(), {"unit": "mm", "time_unit": "s"}),
         ("Trial 3\n\n" + text().replace(",", ";").replace(".", ","), {}),
         (text(header="T,Hand_X_mm,Hand_Y_mm"), {}),
         (text(header="Time,Pos X,Pos Y\ns,mm,mm"), {}),
@@ -118,7 +118,7 @@ def test_a_bad_trace_is_refused_with_its_cause(read, content, words):
 
 
 @pytest.mark.parametrize(
-    "options", [{"unit": "px"}, {"unit": "0mm"}, {"time_unit": "h"}, {"columns": {"copx": 1}}]
+    "options", [{"unit": "px"}, {"unit": "0mm"}, {"time_unit": "week"}, {"columns": {"copx": 1}}]
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError, match="--"):

@@ -75,7 +75,7 @@ SAME = {
     "empty rows": (CLEAN.replace("\n", "\n\n,,\n"), {}),
     "snake case": (f"time_s,cop_x_cm,cop_y_cm\n{BODY}", {}),
     "no units": (f"Time,COPx,COPy\n{BODY}", {"unit": "CM"}),
-    "the file's unit wins": (CLEAN, {"unit": "mm"}),
+    "the file's own unit given": (CLEAN, {"unit": "cm"}),
     "named directions": (f"t[s],COP_AP[cm],COP_ML[cm]\n{BODY}", {"ap": None}),
     "centre of mass": (f"t[s],COG_X[cm],COG_Z[cm]\n{BODY}", {}),
     "mapped": (f"t[s],a[cm],b[cm]\n{BODY}", {"columns": {"copx": "A", "COPy": "b[cm]"}}),
@@ -146,9 +146,9 @@ def test_irregular_and_duplicate_times_are_resampled(save):
 
 
 def test_clipping_is_counted_and_unloaded_ends_are_trimmed(save):
-    columns = SWAY | {"COPx[cm]": np.minimum(100 * X, 2.9), "Fz": during(0, 20, 0, FZ)}
+    columns = SWAY | {"COPx[cm]": np.minimum(100 * X, 2.975), "Fz": during(0, 20, 0, FZ)}
     trial = read(save(text(columns)), ap="x")
-    assert trial.clipped_samples == np.sum(X > 0.029)
+    assert trial.clipped_samples == np.sum(X > 0.02975)
     assert_allclose(trial.cop_ml[0], Y[20:], atol=1e-9)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 CLOCKS = ("time", "frame")
+CORNERS = ("topleft", "topright", "bottomleft", "bottomright")  # of a Wii Balance Board
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ STANDING = Activity(
         *CLOCKS,
         *(quantity + axis for quantity in ("cop", "com") for axis in ("x", "y", "z", "ap", "ml")),
         *(quantity + axis for quantity in "fm" for axis in "xyz"),
+        *CORNERS,
     ),
     wanted="a force, a moment or a centre of pressure",
     label="COPx[cm]",

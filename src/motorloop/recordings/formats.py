@@ -13,25 +13,32 @@ class Format:
     signature
         A pattern in the header, or above it, that marks the format.
     renames
-        From patterns for the vendor's column names, in bare lower case, to ours.
+        From patterns for the vendor's column names, in bare lower case, to ours. A plate's name
+        may follow ours after a colon.
     labels
         The columns of a format that has no header.
-    length, time
-        The units that the format implies, for columns that state none.
+    lengths
+        The units that the format comes in, for columns that state none. The first is the usual
+        one, and is taken only where the data rule out the others.
+    time
+        The unit that the format prescribes for times.
     rate
         A pattern that captures the rate in Hz above the header.
     own_origins
         Whether each plate reports positions from its own centre.
+    plates_only
+        Whether columns that name no plate are one of the plates, rather than their net.
     """
 
     name: str
     signature: str = ""
     renames: dict[str, str] = field(default_factory=dict)
     labels: tuple[str, ...] = ()
-    length: str | None = None
+    lengths: tuple[str, ...] = ()
     time: str | None = None
     rate: str | None = None
     own_origins: bool = False
+    plates_only: bool = False
 
     def rename(self, name: str) -> str:
         for pattern, ours in self.renames.items():
@@ -43,34 +50,55 @@ class Format:
 TABLE = Format("table")
 C3D = Format("C3D")
 WFDB = Format("WFDB")
-NETFORCE = Format("AMTI NetForce", labels=("Fx", "Fy", "Fz", "Mx", "My", "Mz"), length="m")
+MATLAB = Format("MATLAB")
+NETFORCE = Format("AMTI NetForce", labels=("Fx", "Fy", "Fz", "Mx", "My", "Mz"), lengths=("m", "in"))
+SVC = Format("SVC", labels=("x", "y", "time", "pen down", "azimuth", "altitude", "pressure"))
+VICON = Format(
+    "Vicon Nexus",
+    signature=r"frame\W+sub ?frame",
+    renames={r"c([xyz])": r"cop\1"},
+    rate=r'^"?(\d+(?:[.,]\d+)?)[ \t",;]*$',
+)
 
 _SIGNED = (
+    VICON,
     Format(
         "Kistler BioWare",
         signature=r"bioware|abs time",
-        renames={r"a([xy])": r"cop\1"},
-        rate=r"rate \(hz\):\W+(\d+[.,]?\d*)",
+        renames={r"a([xy])(\d*)": r"cop\1\2"},
         own_origins=True,
     ),
     Format(
         "OptiTrack Motive",
         signature=r"mocap_?(frame|time)",
-        renames={r"c([xyz])": r"cop\1"},
-        length="m",
+        renames={r"c([xyz])(\d*)": r"cop\1\2"},
+        lengths=("m", "cm", "mm"),
         time="s",
     ),
     Format(
         "OpenSim",
-        signature=r"endheader",
+        signature=r"endheader|ground_force\w*_[vp][xyz]",
         renames={
-            r"(.*)groundforce(.*)v([xyz])": r"\1\2f\3",
-            r"(.*)groundforce(.*)p([xyz])": r"\1\2cop\3",
+            r"(.*)ground(.*)force(.*)v([xyz])(.*)": r"f\4:\1\2\3\5",
+            r"(.*)ground(.*)force(.*)p([xyz])(.*)": r"cop\4:\1\2\3\5",
+            r"(.*)(?:force|grf)(.*)v([xyz])(\d*|[lr])": r"\1\2\4f\3",
+            r"(.*)(?:force|grf)(.*)p([xyz])(\d*|[lr])": r"\1\2\4cop\3",
         },
-        length="m",
+        lengths=("m", "cm", "mm"),
         time="s",
+        plates_only=True,
     ),
-    Format("Wii Balance Board", signature=r"top.?left", renames={"totalweight": "fz"}),
+    Format(
+        "Wii Balance Board",
+        signature=r"top.?left|(?<![a-z])tl(?![a-z]).*(?<![a-z])b[lr](?![a-z])",
+        renames={
+            "(total)?(weight|mass|load|force)|total|sum": "fz",
+            "(?:sensor)?(?:tl|topleft)": "topleft",
+            "(?:sensor)?(?:tr|topright)": "topright",
+            "(?:sensor)?(?:bl|bottomleft)": "bottomleft",
+            "(?:sensor)?(?:br|bottomright)": "bottomright",
+        },
+    ),
     Format("PDS", signature=r"grfnet_x.*copnet_x", time="s"),
 )
 

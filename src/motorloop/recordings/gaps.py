@@ -9,6 +9,8 @@ from motorloop.recordings.activities import STANDING, Activity
 from motorloop.recordings.sampling import Clock
 
 MAX_BRIDGED = 0.1  # of all samples
+# Of all rows, at the ends: those that were lost, and those together with the time off the plate.
+MAX_LOST, MAX_TRIMMED = 0.25, 0.5
 JITTER = 3  # steps; an irregular clock strays this far without having lost anything
 
 
@@ -52,6 +54,7 @@ def make_even(
 
     count = int(ticks[-1] - ticks[0] + 1e-6) + 1
     _check_enough(count, int(missing.sum()), clock.rate, activity)
+    _check_ends(rows, unloaded, count / clock.rate, activity)
     if not clock.is_regular or count > len(ticks):
         axes = [np.interp(ticks[0] + np.arange(count), ticks, values) for values in axes]
     return Series(axes, float(ticks[0]), int(missing.sum()), float(longest), duplicates)
@@ -67,6 +70,24 @@ def _long_gap(start: float, length: float, is_unloaded: bool, activity: Activity
         f"has a gap of {length:.3g} s, {start:.2f} s in, where "
         f"{unloaded if is_unloaded else 'samples are missing'}. Gaps over {activity.max_gap} s are "
         f"never filled: keep one unbroken stretch of {activity.name}."
+    )
+
+
+def _check_ends(
+    rows: np.ndarray, unloaded: np.ndarray, duration: float, activity: Activity
+) -> None:
+    """Refuse to pass off the remains of a trial as a short one. A pen may hover for any time."""
+    ends = np.append(unloaded[: rows[0]], unloaded[rows[-1] + 1 :])
+    total = len(unloaded) - (0 if activity is STANDING else ends.sum())
+    if (lost := np.sum(~ends) / total) > MAX_LOST:
+        fault = f"{lost:.0%} of the trial is missing"
+    elif activity is STANDING and len(ends) >= MAX_TRIMMED * total:
+        fault = f"the plate is unloaded, or samples are missing, for {len(ends) / total:.0%} of it"
+    else:
+        return
+    raise InputError(
+        f"{fault}, at the start or the end, and only {duration:.3g} s remain. If that stretch is "
+        "the whole trial, delete the other rows."
     )
 
 

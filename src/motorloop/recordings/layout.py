@@ -4,11 +4,13 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from motorloop.errors import InputError
 from motorloop.recordings.activities import CLOCKS, STANDING, Activity
-from motorloop.recordings.formats import NETFORCE, TABLE, Format, identify
+from motorloop.recordings.formats import NETFORCE, SVC, TABLE, VICON, Format, identify
 from motorloop.recordings.labels import (
     Column,
     describe,
@@ -18,13 +20,15 @@ from motorloop.recordings.labels import (
     with_units,
 )
 from motorloop.recordings.options import Options
-from motorloop.recordings.units import ANY_UNIT, is_unit
+from motorloop.recordings.timestamps import CLOCK_TIME, DATE
+from motorloop.recordings.units import ANY_UNIT, CLOCK, is_unit
+from motorloop.recordings.vicon import with_devices
 
 MAX_HEADER_LINE = 200
+MANY_ROWS = 20  # this many rows of numbers are samples, not part of a title
 
 NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 MISSING = re.compile(r"|[-.?]|[-+]?(nan|inf)|n/?a|null|none|#[a-z/0]+[!?]?", re.IGNORECASE)
-_DATE_OR_TIME = re.compile(r"\d[:/-]\d")  # such a column is no clock
 # Where spaces separate the columns, those in `COP x (cm)` still belong to one label.
 _SPACED = re.compile(
     r'"[^"]*"|(?i:(?:cop|pos|position) [xyz](?![a-z])|abs time|\S)+'
@@ -38,7 +42,11 @@ class NoTableError(InputError):
 
 @dataclass(frozen=True)
 class Layout:
-    """How to read the rows that follow line `start`. `header` and `units` are those lines' text."""
+    """How to read the rows that follow line `start`.
+
+    `header` and `units` are the text of those lines. `count` is the number of rows, where a line
+    with nothing else announces it.
+    """
 
     format: Format
     separator: str
@@ -47,6 +55,7 @@ class Layout:
     start: int
     header: str | None = None
     units: str | None = None
+    count: int | None = None
 
 
 def is_blank(line: str) -> bool:
@@ -60,30 +69,79 @@ def split(line: str, separator: str) -> list[str]:
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
-        raise InputError(f"is not a table ({error}). Export it as CSV.") from error
+        raise InputError("is not a table: a line cannot be split. Export it as CSV.") from error
     return [cell.strip() for cell in cells]
 
 
 def find_layout(head: Sequence[str], options: Options) -> Layout:
     """The layout of a table that starts with these lines. Titles above the header are skipped."""
-    fallback = None
+    layout = _named(head, options) or _unnamed(head, options)
+    if any(column.key in CLOCKS for column in layout.columns):
+        return layout
+    return replace(layout, columns=layout.columns + _unnamed_clock(head, layout))
+
+
+def _named(head: Sequence[str], options: Options) -> Layout | None:
+    """The layout below the first header that names a signal."""
+    layout = None
     for number, separator, format, columns in _headers(head, options):
+        if format is VICON and number > 1:
+            columns = with_devices(columns, split(head[number - 2], separator))
         below = _rows(head, number)
         _, row = next(below, (0, ""))
         units = None
         if _is_unit_row(cells := split(row, separator), len(columns), separator):
             columns, units = with_units(columns, cells), row.strip()
             cells = split(next(below, (0, ""))[1], separator)
-        dates = {place for place, cell in enumerate(cells) if _DATE_OR_TIME.search(cell)}
-        columns = [c for c in columns if c.key not in CLOCKS or c.place not in dates]
         width = len(_labels(head[number - 1], separator))
-        chosen = select(columns, options.columns)
+        chosen = select(_with_clock_times(columns, cells), options.columns)
         header = head[number - 1].strip()
-        fallback = Layout(format, separator, width, chosen, number, header, units)
+        layout = Layout(format, separator, width, chosen, number, header, units)
         # A title may mention a column too, but has no numbers below it.
         if len(cells) >= width and all(_holds_value(cells, column) for column in chosen):
-            return fallback
-    return fallback or _unnamed(head, options)
+            _check_no_samples_above(head, layout)
+            break
+    return layout
+
+
+def _with_clock_times(columns: list[Column], cells: list[str]) -> list[Column]:
+    """The columns, given their first cells: clock times can serve as a clock, and dates cannot."""
+    marked = list(columns)
+    for place, (column, cell) in enumerate(zip(columns, cells, strict=False)):
+        if column.key in ("", *CLOCKS) and CLOCK_TIME.fullmatch(cell):
+            marked[place] = replace(column, unit=CLOCK)
+        elif column.key in CLOCKS and DATE.fullmatch(cell):
+            marked[place] = replace(column, key="", unit=None)
+    return marked
+
+
+def _unnamed_clock(head: Sequence[str], layout: Layout) -> list[Column]:
+    """The first column, if it is unused and rises steadily. It shows gaps whatever it is called."""
+    if any(column.place == 0 for column in layout.columns):
+        return []
+    cells = [split(line, layout.separator)[0] for _, line in _rows(head, layout.start)]
+    try:
+        steps = np.diff([float(cell.replace(",", ".")) for cell in cells[1 : 2 * MANY_ROWS]])
+    except ValueError:
+        return []
+    with np.errstate(all="ignore"):
+        if len(steps) < MANY_ROWS or np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) < 0.9:
+            return []
+    label = _labels(layout.header, layout.separator)[0] if layout.header else "1"
+    key = "frame" if np.median(steps).is_integer() else "time"
+    return [Column(0, label, key=key, is_guess=True)]
+
+
+def _check_no_samples_above(head: Sequence[str], layout: Layout) -> None:
+    if layout.start <= MANY_ROWS:
+        return
+    rows = (split(line, layout.separator) for _, line in _rows(head[: layout.start], 0))
+    count = sum(len(cells) == layout.width and all(map(_is_value, cells)) for cells in rows)
+    if count >= MANY_ROWS:
+        raise InputError(
+            f"has {count} rows of numbers above its header. Put a header above them too, or "
+            "delete them."
+        )
 
 
 def _rows(head: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
@@ -122,11 +180,11 @@ def _headers(
 
 
 def _is_value(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell))
+    return bool(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell) or CLOCK_TIME.fullmatch(cell))
 
 
 def _holds_value(cells: list[str], column: Column) -> bool:
-    return column.place >= len(cells) or _is_value(cells[column.place])
+    return column.unit == CLOCK or column.place >= len(cells) or _is_value(cells[column.place])
 
 
 def _is_unit_row(cells: list[str], width: int, separator: str) -> bool:
@@ -138,19 +196,35 @@ def _is_unit_row(cells: list[str], width: int, separator: str) -> bool:
 def _unnamed(head: Sequence[str], options: Options) -> Layout:
     """The layout of a table with no known label: NetForce's, or one mapped by column numbers."""
     activity = options.activity
-    number, separator, width = _first_numbers(head, activity)
+    number, separator, first = _first_numbers(head, activity)
+    width = len(first)
     above = [_labels(line, separator) for line in head[: number - 1] if not is_blank(line)]
     # A row of mostly numbers is no header: its cells would be taken for the columns' numbers.
     headers = (
         cells for cells in above[-2:] if 2 * sum(map(_is_value, cells)) <= len(cells) == width
     )
     labels = next(headers, None)
+    # Rows of NaN at the start are lost samples, and no title.
+    while number > 1 and _is_lost(_labels(head[number - 2], separator), width):
+        number -= 1
+    is_counted = len(above) == 1 and re.fullmatch("[0-9]{1,12}", "\t".join(above[0]))
+    count = int(above[0][0]) if is_counted and width == len(SVC.labels) else None
+    layout = Layout(TABLE, separator, width, [], number - 1, count=count)
     may_be_netforce = activity is STANDING and not labels and not options.columns
     if may_be_netforce and width == len(NETFORCE.labels):
-        return Layout(NETFORCE, separator, width, describe(NETFORCE.labels, NETFORCE), number - 1)
+        return replace(layout, format=NETFORCE, columns=describe(NETFORCE.labels, NETFORCE))
+    if may_be_netforce and width % len(NETFORCE.labels) == 0:
+        raise NoTableError(
+            f"has no header, and {width} columns, as AMTI NetForce writes for {width // 6} plates. "
+            "The plates' offsets are not in the file, so they cannot be combined. Export C3D or "
+            "the net centre of pressure, or choose one plate: --column fz=3 --column mx=4 "
+            "--column my=5 --unit m."
+        )
+    if count and activity is not STANDING and not options.columns:
+        return replace(layout, format=SVC, columns=select(describe(SVC.labels, SVC, activity), {}))
     columns = describe(labels or [str(place + 1) for place in range(width)], TABLE, activity)
     if options.columns:
-        return Layout(TABLE, separator, width, select(columns, options.columns), number - 1)
+        return replace(layout, columns=select(_with_clock_times(columns, first), options.columns))
     if labels:
         raise NoTableError(
             f"no column is {activity.wanted} such as {activity.label!r}: it has {listed(columns)}. "
@@ -163,13 +237,32 @@ def _unnamed(head: Sequence[str], options: Options) -> Layout:
     )
 
 
-def _first_numbers(head: Sequence[str], activity: Activity) -> tuple[int, str, int]:
-    """The first line of nothing but numbers: its own number, its separator and its width."""
-    for number, line in _rows(head, 0):
-        for separator in _separators(line):
-            cells = _labels(line, separator)
-            if all(map(_is_value, cells)) and any(map(NUMBER.fullmatch, cells)):
-                return number, separator, len(cells)
+def _is_lost(cells: list[str], width: int) -> bool:
+    return len(cells) == width and all(map(MISSING.fullmatch, cells))
+
+
+def _numbers_in(line: str) -> tuple[str, list[str]] | None:
+    """The separator and the cells of a line that has nothing but numbers."""
+    for separator in _separators(line):
+        cells = _labels(line, separator)
+        if all(map(_is_value, cells)) and any(map(NUMBER.fullmatch, cells)):
+            return separator, cells
+    return None
+
+
+def holds_samples(head: Sequence[str]) -> bool:
+    """Whether many of these lines are mostly numbers, as in a recording with unknown labels."""
+    rows = ([cell for cell in split(line, "\t") if cell] for _, line in _rows(head, 0))
+    return sum(2 * sum(map(_is_value, cells)) > len(cells) for cells in rows) >= MANY_ROWS
+
+
+def _first_numbers(head: Sequence[str], activity: Activity) -> tuple[int, str, list[str]]:
+    """The first row of nothing but numbers: its line's number, its separator and its cells."""
+    rows = ((number, *row) for number, line in _rows(head, 0) if (row := _numbers_in(line)))
+    if first := next(rows, None):
+        second = next(rows, first)
+        # A number on a line of its own, above wider rows, is their count or their rate.
+        return second if len(first[2]) == 1 < len(second[2]) else first
     raise NoTableError(
         f"no header in the first {MAX_HEADER_LINE} lines names a column such as "
         f"{activity.label!r}, and no row is plain numbers, as in -1234.5. If this is a recording, "

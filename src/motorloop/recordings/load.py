@@ -13,6 +13,7 @@ from motorloop.recordings.units import NEWTONS
 MIN_WEIGHT = 50  # N; an infant who can stand weighs more
 # As fractions of body weight. Quiet stance varies by under 0.02.
 UNLOADED, IDLE_PLATE, MAX_VARIATION = 0.5, 0.03, 0.12
+SETTLED = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,9 @@ def find_load(table: Table) -> Load | None:
     forces |= {plate: np.zeros(len(table.lines)) for plate in idle_plates(table, forces)}
     total = forces[""] if "" in forces else np.sum(list(forces.values()), axis=0)
     weight = _body_weight(total[np.isfinite(total)])
-    if weight <= 0 or weight * NEWTONS.get(columns[0].unit or "", np.inf) < MIN_WEIGHT:
+    if _is_empty(total, weight, columns[0].unit):
         raise InputError(
-            f"the plate is unloaded: {columns[0].label!r} is about {weight:.2g} "
+            f"the plate is empty (unloaded): {columns[0].label!r} is about {weight:.2g} "
             f"{columns[0].unit or 'throughout'}. Check that someone stood on it after zeroing."
         )
     _check_steady(total / weight)
@@ -45,6 +46,34 @@ def find_load(table: Table) -> Load | None:
         plate: np.where(force < IDLE_PLATE * weight, 0, force) for plate, force in forces.items()
     }
     return Load(axis, shares, total < UNLOADED * weight, total)
+
+
+def off_the_plate(load: Load, rate: float) -> np.ndarray:
+    """The unloaded samples, and those of stepping on at the start or off at the end.
+
+    A step lasts until the force has stayed near body weight for half a second.
+    """
+    off = load.unloaded.copy()
+    if not (off[0] or off[-1]) or off.all():
+        return off
+    weight = np.nanmedian(load.total[~off])
+    unsteady = np.flatnonzero(np.abs(load.total / weight - 1) > SETTLED)
+    steps = np.split(unsteady, np.flatnonzero(np.diff(unsteady) > 0.5 * rate) + 1)
+    if off[0]:
+        off[: steps[0][-1] + 1] = True
+    if off[-1]:
+        off[steps[-1][0] :] = True
+    return off
+
+
+def _is_empty(force: np.ndarray, weight: float, unit: str | None) -> bool:
+    if weight <= 0:
+        return True
+    if unit in NEWTONS:
+        return weight * NEWTONS[unit] < MIN_WEIGHT
+    # A small number may be a person in kN or in body weights, but then it is not mostly noise.
+    is_noise = np.mean(np.abs(np.diff(force)) > 0.02 * weight) > 0.5
+    return bool(weight < MIN_WEIGHT and is_noise)
 
 
 def _vertical_axis(table: Table) -> str | None:

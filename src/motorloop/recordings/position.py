@@ -29,6 +29,7 @@ class Position:
     options: Options
     notes: list[str] = field(default_factory=list)
     quantity: str = "centre of pressure"
+    is_unit_assumed: bool = False
 
     def axes(self) -> Axes:
         """The net position along each of x, y, z, ap and ml that the table has."""
@@ -55,8 +56,9 @@ class Position:
     def _from_columns(self, plate: str, quantity: str = "cop") -> Axes:
         columns = self._columns(plate, quantity)
         if columns and self.options.depth:
-            self.notes.append(
-                "The option --depth was not used: the file gives the position itself."
+            raise InputError(
+                "gives the position itself, so --depth cannot be applied. Omit it, or name the "
+                "moments with --column mx=LABEL --column my=LABEL."
             )
         return {axis: self.table.values[c] * self._metres(c) for axis, c in columns.items()}
 
@@ -69,13 +71,17 @@ class Position:
         vertical, values = forces[self.load.axis], self.table.values
         return {
             axis: sign * values[moment] / values[vertical] * self._lever(moment, vertical)
-            - self._shear_offset(forces.get(axis), vertical)
+            - self._shear_offset(moment, forces.get(axis), vertical)
             for axis, about, sign in ((first, second, -1), (second, first, 1))
             if (moment := moments.get(about))
         }
 
-    def _shear_offset(self, shear: Column | None, vertical: Column) -> np.ndarray | float:
-        if self.options.depth is None:
+    def _shear_offset(
+        self, moment: Column, shear: Column | None, vertical: Column
+    ) -> np.ndarray | float:
+        if moment.at_surface and self.options.depth:
+            raise InputError(f"{moment.label} is about the surface already. Omit --depth.")
+        if self.options.depth is None and not moment.at_surface:
             self.notes.append("Computed from moments about the surface, as --depth was not given.")
         if not self.options.depth:
             return 0.0
@@ -92,21 +98,32 @@ class Position:
                 f"{moment.label!r} is in {moment.unit!r} and {force.label!r} in "
                 f"{force.unit or 'no unit'!r}. Export and label them in Nm and N."
             )
-        return NEWTON_METRES[moment.unit] / NEWTONS[force.unit]
+        lever = NEWTON_METRES[moment.unit] / NEWTONS[force.unit]
+        self._check_given_unit(lever, f"{moment.label!r} is in {moment.unit}")
+        return lever
 
     def _metres(self, column: Column) -> float:
-        given, format = self.options.unit, self.table.format
-        unit = column.unit or given or format.length
+        format = self.table.format
+        unit = column.unit or self.options.unit
+        if unit is None and format.lengths:
+            unit = format.lengths[0]
+            self.is_unit_assumed = True
+            self.notes.append(f"Lengths are in {unit}, as is standard for {format.name}.")
         if unit is None:
             what = ", of moment over force" if column.key.startswith("m") else ""
             raise InputError(f"{column.label!r} has no unit. Give --unit m, cm, mm or in{what}.")
         if unit not in METRES:
             raise InputError(f"{column.label!r} is in {unit!r}. Export it in m, cm, mm or in.")
-        if given and given != unit and format is not C3D:
-            self.notes.append(f"The option --unit {given} was not used: the file says {unit}.")
-        if not (column.unit or given):
-            self.notes.append(f"Lengths are in {unit}, as is standard for {format.name}.")
+        if column.place >= 0 and (format is not C3D or self.options.columns):
+            self._check_given_unit(METRES[unit], f"{column.label!r} is in {unit}")
         return METRES[unit]
+
+    def _check_given_unit(self, metres: float, statement: str) -> None:
+        given = self.options.unit
+        if given and not np.isclose(METRES[given], metres):
+            raise InputError(
+                f"--unit is {given}, but {statement}. Omit --unit, or correct the file's header."
+            )
 
     def _combined(self, plates: dict[str, Axes], is_local: bool) -> Axes:
         """The plates' positions, weighted by their vertical forces."""
@@ -117,6 +134,11 @@ class Position:
         for name in plates:
             if name not in used:
                 self.notes.append(f"Plate {name} was left out: nobody stood on it.")
+        loaded = [name for name, share in shares.items() if name and np.mean(share > 0) > 0.5]
+        if plates.keys() & shares.keys() and not plates.keys() >= {*loaded}:
+            raise _several(len({*loaded, *plates}), "lacks the centre of pressure of each")
+        if not used:
+            raise InputError("the plate that has a position is unloaded. Check the export.")
         if len(used) == 1:
             return next(iter(used.values()))
         if is_local or self.table.format.own_origins or _overlap(used):

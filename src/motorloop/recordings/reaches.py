@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from motorloop.recordings.activities import REACHING
 from motorloop.recordings.gaps import make_even
 from motorloop.recordings.labels import Column
 from motorloop.recordings.options import Options, check_options, checked_columns
-from motorloop.recordings.quality import spikes
+from motorloop.recordings.quality import spikes, zero_dropouts
 from motorloop.recordings.reader import read_parts
 from motorloop.recordings.sampling import find_clock
 from motorloop.recordings.table import Table
@@ -33,6 +33,7 @@ class Reach:
 
     `time` is in seconds since the trial's first time stamp, and `position` is (n, axes) in metres.
     `columns` has the file's label or number for each of our names that was read.
+    `skipped` has the reason for each sheet or variable of the file that was not read.
     """
 
     path: Path
@@ -42,6 +43,7 @@ class Reach:
     position: np.ndarray
     columns: dict[str, str]
     notes: tuple[str, ...]
+    skipped: dict[str, str] = field(default_factory=dict)
 
     @property
     def axes(self) -> list[str]:
@@ -62,7 +64,7 @@ def reach_options(
     unit
         "m", "cm", "mm", "in" or a multiple such as "0.01mm", for a file that states no length.
     time_unit
-        "s" or "ms", for times that state no unit.
+        "s", "ms", "us", "ns", "min", "h" or "day", for times that state no unit.
     rate
         Samples a second, for a file that has no times.
     columns
@@ -82,7 +84,7 @@ def reach_options(
 
 
 def read_reaches(path: PathLike, **options: Any) -> tuple[list[Reach], dict[str, str]]:
-    """The good trials of a text table or workbook, and the cause of each failure.
+    """The good trials of a text table, workbook or MATLAB file, and the cause of each failure.
 
     The options are those of `reach_options`, and only they raise.
     """
@@ -109,12 +111,12 @@ def _to_reach(options: Options, table: Table, path: Path, part: int) -> Reach:
     if not (columns := [named[axis] for axis in "xyz" if axis in named]):
         raise InputError("has no position. Name its columns with --column NAME=LABEL, as in x=1.")
     notes = list(table.notes)
-    axes = [table.values[column] * _metres(column, options.unit, notes) for column in columns]
+    axes = [table.values[column] * _metres(column, options.unit) for column in columns]
     clock = find_clock(table, options)
     lifted = np.zeros(len(table.lines), dtype=bool)
     if "pressure" in named:
-        lifted = ~(table.values[named["pressure"]] > 0)
-    usable = ~lifted & np.isfinite([clock.ticks, *axes]).all(axis=0)
+        lifted = table.values[named["pressure"]] <= 0
+    usable = ~(lifted | zero_dropouts(axes)) & np.isfinite([*table.values.values()]).all(axis=0)
     if not usable.any():
         pressed = " and a pressure above 0" if "pressure" in named else ""
         raise InputError(f"has no sample with a position{pressed}. Check the columns.")
@@ -132,13 +134,17 @@ def _to_reach(options: Options, table: Table, path: Path, part: int) -> Reach:
     }
     notes += [*clock.notes, *(f"{count} {words}." for words, count in counts.items() if count)]
     labels = {key: column.label for key, column in named.items()}
-    return Reach(path, part, clock.rate, time, position, labels, tuple(dict.fromkeys(notes)))
+    distinct_notes = tuple(dict.fromkeys(notes))
+    return Reach(path, part, clock.rate, time, position, labels, distinct_notes, table.skipped)
 
 
-def _metres(column: Column, given: str | None, notes: list[str]) -> float:
+def _metres(column: Column, given: str | None) -> float:
     if column.unit in METRES:
-        if given and _length(given) != METRES[column.unit]:
-            notes.append(f"The option --unit {given} was not used: the file says {column.unit}.")
+        if given and not np.isclose(_length(given), METRES[column.unit], atol=0):
+            raise InputError(
+                f"--unit is {given}, but {column.label!r} is in {column.unit}. Omit --unit, or "
+                "correct the file's header."
+            )
         return METRES[column.unit]
     if re.search("/|-1|⁻¹|−1", column.unit or ""):
         raise InputError(f"{column.label!r} is in {column.unit!r}. Give positions, not speeds.")

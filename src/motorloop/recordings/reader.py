@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,9 +15,10 @@ from motorloop.errors import InputError
 from motorloop.files import PathLike
 from motorloop.recordings.c3d import read_c3d
 from motorloop.recordings.folders import check_bytes, find_files, main_file
+from motorloop.recordings.matlab import read_matlab
 from motorloop.recordings.options import Options, check_options
 from motorloop.recordings.physionet import read_wfdb
-from motorloop.recordings.table import Table
+from motorloop.recordings.table import Part, Skipped, Table
 from motorloop.recordings.text import read_text
 from motorloop.recordings.trial import to_dataset
 from motorloop.recordings.workbook import read_workbook
@@ -24,9 +26,10 @@ from motorloop.recordings.workbook import read_workbook
 Trial = TypeVar("Trial")
 Builder = Callable[[Table, Path, int], Trial]
 
-_BINARY: dict[str, Callable[[Path, Options], Sequence[Table | InputError]]] = {
+_BINARY: dict[str, Callable[[Path, Options], Sequence[Part]]] = {
     ".c3d": read_c3d,
     ".hea": read_wfdb,
+    ".mat": read_matlab,
     ".xlsx": read_workbook,
     ".xlsm": read_workbook,
 }
@@ -41,20 +44,22 @@ def read_trials(
     columns: Mapping[str, str | int] | None = None,
     depth: float | None = None,
 ) -> list[xr.Dataset]:
-    """Read every standing trial in a text table, workbook, C3D file or WFDB record.
+    """Read every standing trial in a text table, workbook, MATLAB file, C3D file or WFDB record.
 
     Parameters
     ----------
     ap
         The file's front-back (anteroposterior) axis: "x", "y" or "z".
     unit
-        "m", "cm", "mm" or "in", for a file that states no unit of length.
+        "m", "cm", "mm" or "in", for a file that states no unit of length. It must agree with any
+        that the file states.
     rate
         Samples a second, for a file that has no times. It must agree with any that it has.
     columns
         From our names to the file's labels or column numbers, as in ``{"copx": "Sway"}``. The
         names are time, frame, copx, copy, copz, copap, copml, the same five with com for a
-        centre of mass, fx, fy, fz, mx, my and mz.
+        centre of mass, fx, fy, fz, mx, my, mz, and a Wii Balance Board's topleft, topright,
+        bottomleft and bottomright.
     depth
         Metres from the surface down to the sensor, for a position computed from moments.
 
@@ -112,16 +117,17 @@ def read_parts(
 ) -> tuple[list[Trial], dict[str, str]]:
     """As `read_file`, where `build` makes a trial from its table, file and number."""
     file = main_file(Path(path))
+    outcomes: dict[int, Trial | str] = {}
     # Unloaded plates divide by zero, and damaged files overflow. What is not finite is a gap.
     with np.errstate(all="ignore"):
-        outcomes = [
-            _attempt(table, options, build, file, part)
-            for part, table in enumerate(_tables(file, options), 1)
-        ]
-    trials = [outcome for outcome in outcomes if not isinstance(outcome, str)]
-    causes = {part: cause for part, cause in enumerate(outcomes, 1) if isinstance(cause, str)}
-    if not trials and len(set(causes.values())) == 1:
-        return [], {str(path): causes[1]}
+        numbered, skipped = _numbered(_parts(file, options))
+        for part, table in numbered.items():
+            outcomes[part] = _attempt(_with_skipped(table, skipped), options, build, file, part)
+    trials = [outcome for outcome in outcomes.values() if not isinstance(outcome, str)]
+    causes = {part: cause for part, cause in outcomes.items() if isinstance(cause, str)}
+    if not trials and len(set(causes.values())) <= 1:
+        cause = next(iter(causes.values()), "has no visible recording. Unhide the sheet to read.")
+        return [], {str(path): " ".join([cause, *_skipped_notes(skipped)])}
     return trials, {f"{path} (trial {part})": cause for part, cause in causes.items()}
 
 
@@ -136,7 +142,7 @@ def trial_labels(trials: Sequence[xr.Dataset]) -> list[str]:
     return labels
 
 
-def _tables(path: Path, options: Options) -> list[Table | InputError]:
+def _parts(path: Path, options: Options) -> list[Part]:
     """A table for each trial, or the reason why there is none."""
     try:
         found = _open(path, options)
@@ -149,7 +155,32 @@ def _tables(path: Path, options: Options) -> list[Table | InputError]:
     ]
 
 
-def _open(path: Path, options: Options) -> Sequence[Table | InputError]:
+def _numbered(parts: list[Part]) -> tuple[dict[int, Table | InputError], dict[str, str]]:
+    """The trials by their place in the file, and the reason for each thing that is skipped."""
+    numbered, skipped = {}, {}
+    number = 1
+    for part in parts:
+        if isinstance(part, Skipped):
+            kept = ", ".join(map(str, range(number, number + part.trials)))
+            skipped[part.name] = part.reason + (f"; it still counts as part {kept}" if kept else "")
+            number += part.trials
+        else:
+            numbered[number] = part
+            number += 1
+    return numbered, skipped
+
+
+def _with_skipped(table: Table | InputError, skipped: dict[str, str]) -> Table | InputError:
+    if isinstance(table, InputError) or not skipped:
+        return table
+    return replace(table, skipped=skipped, notes=[*table.notes, *_skipped_notes(skipped)])
+
+
+def _skipped_notes(skipped: dict[str, str]) -> list[str]:
+    return [f"Skipped {name}: {reason}." for name, reason in skipped.items()]
+
+
+def _open(path: Path, options: Options) -> Sequence[Part]:
     suffix = path.suffix.lower()
     try:
         path.open("rb").close()
@@ -163,7 +194,7 @@ def _open(path: Path, options: Options) -> Sequence[Table | InputError]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # these libraries raise whatever a damaged file leads them into
-        raise InputError(f"is damaged, or no {suffix} file ({error}). Export it again.") from error
+        raise InputError(f"is damaged, or no {suffix} file. Export it again.") from error
 
 
 def _attempt(

@@ -6,10 +6,20 @@ from itertools import pairwise
 
 import numpy as np
 
+from motorloop.errors import InputError
 from motorloop.recordings.activities import CLOCKS
 from motorloop.recordings.formats import Format
 from motorloop.recordings.labels import Column, describe, select, with_units
 from motorloop.recordings.options import Options
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A sheet or variable that is not read, and the number of trials whose places it keeps."""
+
+    name: str
+    reason: str
+    trials: int = 0
 
 
 @dataclass(frozen=True)
@@ -23,9 +33,17 @@ class Table:
     rate
         The rate in Hz, if the file states one.
     headers
-        The lines that repeat the header.
+        The lines of the header and its repeats.
     faults
         What is wrong with each line that could not be read.
+    later_rates
+        The rates that are stated again further down, by line.
+    empty_lines
+        The lines that have separators but no values.
+    starts
+        The lines on which a column such as Trial takes a new value.
+    skipped
+        The reason for each sheet or variable of the same file that was not read.
     """
 
     format: Format
@@ -35,16 +53,34 @@ class Table:
     headers: Sequence[int] = ()
     faults: dict[int, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    later_rates: dict[int, float] = field(default_factory=dict)
+    empty_lines: Sequence[int] = ()
+    starts: Sequence[int] = ()
+    skipped: dict[str, str] = field(default_factory=dict)
 
     @property
     def clock(self) -> Column | None:
         """The column of times or frame numbers."""
         return next((column for column in self.values if column.key in CLOCKS), None)
 
-    def trials(self) -> list["Table"]:
-        """The stretches between restarts of the clock. Without a clock, headers divide them."""
+    def trials(self) -> list["Table | InputError"]:
+        """The stretches between restarts of the clock. Without a clock, headers divide them.
+
+        A header with no rows below it is a lost trial, which keeps its place among the others.
+        """
         edges = [0, *self._restarts(), len(self.lines)]
-        return [self._rows(start, stop) for start, stop in pairwise(edges)]
+        parts: dict[int, Table | InputError] = {
+            int(self.lines[start]) if len(self.lines) else 0: self._rows(start, stop)
+            for start, stop in pairwise(edges)
+        }
+        rows = np.searchsorted(self.lines, [*self.headers, np.inf])
+        for header, start, stop in zip(self.headers, rows, rows[1:], strict=False):
+            if start == stop and start in edges:
+                parts[header] = InputError(
+                    f"line {header}: no row that can be read follows this header. Export the "
+                    "trial again, or delete the line if no trial is missing."
+                )
+        return [parts[line] for line in sorted(parts)]
 
     def _restarts(self) -> list[int]:
         rows = {int(row) for row in np.searchsorted(self.lines, self.headers)}
@@ -58,7 +94,11 @@ class Table:
             halfway = (stamps[falls] + stamps[0]) / 2
             following = stamps[np.minimum(falls + 2, len(stamps) - 1)]
             resets = (following < halfway) & (stamps[falls - 1] > halfway)
+            # After a very short trial, the clock falls only a little, but to its first value.
+            is_early = stamps[falls] <= stamps[min(3, len(steps))]
+            resets |= is_early & (stamps[falls + 1] == stamps[0]) & (falls > 3)
             rows |= set(known[falls[resets] + 1].tolist())
+        rows |= set(np.searchsorted(self.lines, self.starts).tolist())
         return sorted(rows - {0, len(self.lines)})
 
     def _rows(self, start: int, stop: int) -> "Table":
@@ -67,13 +107,19 @@ class Table:
         after = self.lines[stop] if stop < len(self.lines) else np.inf
         before = max([before, *(line for line in self.headers if line < self.lines[start])])
         after = min([after, *(line for line in self.headers if line > self.lines[stop - 1])])
+        rates = [rate for line, rate in self.later_rates.items() if line < self.lines[start]]
         return replace(
             self,
+            rate=rates[-1] if rates else self.rate,
+            empty_lines=[line for line in self.empty_lines if before < line < after],
             values={column: values[start:stop] for column, values in self.values.items()},
             lines=self.lines[start:stop],
             headers=(),
             faults={line: fault for line, fault in self.faults.items() if before < line < after},
         )
+
+
+Part = Table | InputError | Skipped
 
 
 def named_columns(

@@ -2,167 +2,100 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
-import numpy as np
-
 from motorloop.errors import InputError
-from motorloop.recordings.labels import Column
+from motorloop.recordings import vicon
+from motorloop.recordings.activities import STANDING
+from motorloop.recordings.gaps import MAX_BRIDGED
 from motorloop.recordings.layout import (
     MAX_HEADER_LINE,
-    MISSING,
     NUMBER,
-    Layout,
     NoTableError,
     find_layout,
     is_blank,
-    split,
 )
+from motorloop.recordings.markers import Markers
 from motorloop.recordings.options import Options
+from motorloop.recordings.preamble import stated_rate, stated_rows
+from motorloop.recordings.rows import Rows
 from motorloop.recordings.table import Table
 
 BLOCK = 2048  # lines
-
-_SUMMARY = re.compile(r"\W*(total|sum|mean|average|median|sd|std|min|max)\b", re.IGNORECASE)
+HEAD = MAX_HEADER_LINE + 10  # lines that are searched for the layout
 
 
 def read_text(path: Path, options: Options) -> list[Table]:
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        return [parse_lines(lines, options)]
+        return parse_lines(lines, options)
 
 
-def parse_lines(lines: Iterator[str], options: Options) -> Table:
-    head = list(islice(lines, MAX_HEADER_LINE + 10))
+def parse_lines(lines: Iterator[str], options: Options) -> list[Table]:
+    """The table in some lines of text. Only a Vicon export can have more than one."""
+    head = list(islice(lines, HEAD))
     if any("\0" in line for line in head):
         raise InputError("is binary or UTF-16 text. Export it as CSV in UTF-8, .xlsx or .c3d.")
     if all(map(is_blank, head)):
         raise NoTableError("is empty. Export it again.")
+    for title, below in pairwise(head):
+        if vicon.section_title(title) and NUMBER.match(below.lstrip('"')):
+            return _parse_sections(chain(head, lines), options)
+    return [_parse_table(head, lines, options)]
+
+
+def _parse_sections(lines: Iterator[str], options: Options) -> list[Table]:
+    """The sections of a Vicon export that have plates, or else the one with markers."""
+    wants_plates = options.activity is STANDING and not any(
+        key.startswith("com") for key in options.columns
+    )
+    labels = [re.escape(label) for label in options.columns.values() if not label.isdigit()]
+    plate_labels = re.compile(rf"\b({'|'.join(['fz', 'cx', *labels])})(?!\w)", re.IGNORECASE)
+    tables = []
+    others: dict[str, Table | InputError] = {}
+    for title, offset, section in vicon.sections(lines):
+        head = list(islice(section, HEAD))
+        if wants_plates:
+            if title == "devices" and plate_labels.search("".join(head[:6])):
+                tables.append(_parse_table(head, section, options, offset))
+        elif title not in ("", "events"):
+            try:
+                others[title] = _parse_table(head, section, options, offset)
+            except NoTableError:
+                continue
+            except InputError as error:
+                others[title] = error
+    found = others.get("trajectories") or next(iter(others.values()), None)
+    if isinstance(found, InputError):
+        raise found
+    if not (found or tables):
+        raise InputError(
+            f"has no section with {options.activity.wanted}. Export the plates' Devices, or a "
+            "marker's Trajectories, from Vicon Nexus."
+        )
+    return [found] if found else tables
+
+
+def _parse_table(head: list[str], lines: Iterator[str], options: Options, offset: int = 0) -> Table:
+    """The table that starts with `head`, after `offset` lines of the file."""
     layout = find_layout(head, options)
-    body = _Body(layout)
-    rest, first = chain(head[layout.start :], lines), layout.start + 1
+    body = Rows(layout, Markers(layout), headers=[offset + layout.start] if layout.header else [])
+    rest = chain(head[layout.start :], lines)
+    first = offset + layout.start + 1
+    if layout.units and head[layout.start].strip() == layout.units:
+        next(rest)
+        first += 1
     while block := list(islice(rest, BLOCK)):
         body.add(block, first)
         first += len(block)
-    return body.table(_stated_rate(layout, "".join(head[: layout.start])))
 
-
-def _stated_rate(layout: Layout, preamble: str) -> float | None:
-    match = re.search(layout.format.rate, preamble.lower()) if layout.format.rate else None
-    return float(match[1].replace(",", ".")) if match else None
-
-
-@dataclass
-class _Body:
-    """The rows below a header, as they are read."""
-
-    layout: Layout
-    blocks: list[np.ndarray] = field(default_factory=list)
-    lines: list[np.ndarray] = field(default_factory=list)
-    headers: list[int] = field(default_factory=list)
-    faults: dict[int, str] = field(default_factory=dict)
-    # Text since the last row: a title or footer, unless more rows follow before any header.
-    prose: dict[int, str] = field(default_factory=dict)
-    marks: dict[Column, str] = field(default_factory=dict)
-
-    def add(self, block: list[str], first: int) -> None:
-        """Take lines, of which the first has the number `first`."""
-        if (values := _plain_numbers(block, self.layout)) is not None:
-            self._end_prose()
-            lines = np.arange(first, first + len(block))
-        else:
-            parsed = ((number, self._row(line, number)) for number, line in enumerate(block, first))
-            rows = {number: row for number, row in parsed if row}
-            values, lines = np.array(list(rows.values())), np.fromiter(rows, dtype=int)
-        if len(lines):
-            self.blocks.append(values)
-            self.lines.append(lines)
-
-    def table(self, rate: float | None) -> Table:
-        if not self.blocks:
-            faults = chain(self.faults.items(), self.prose.items())
-            causes = (f"line {line}: {fault}" for line, fault in faults)
-            raise InputError(next(causes, "has no rows below its header. Export it again."))
-        values = {
-            column: np.concatenate([block[:, index] for block in self.blocks])
-            for index, column in enumerate(self.layout.columns)
-        }
-        lines = np.concatenate(self.lines)
-        notes = [f"Text from line {min(self.prose)} on was left out."] if self.prose else []
-        return Table(self.layout.format, values, lines, rate, self.headers, self.faults, notes)
-
-    def _row(self, line: str, number: int) -> list[float] | None:
-        if line.strip().lstrip("\ufeff") == self.layout.header:
-            self.headers.append(number)
-            self.prose.clear()
-        elif not is_blank(line) and line.strip() != self.layout.units:
-            try:
-                row = self._numbers(line)
-            except InputError as error:
-                is_sample = NUMBER.match(line.lstrip(' \t,;|"'))
-                (self.faults if is_sample else self.prose)[number] = str(error)
-            else:
-                self._end_prose()
-                return row
-        return None
-
-    def _end_prose(self) -> None:
-        self.faults.update(self.prose)
-        self.prose.clear()
-
-    def _numbers(self, line: str) -> list[float]:
-        if line.count('"') % 2:
-            raise InputError("a quotation mark is not closed. Remove it, or the cell's line break.")
-        cells, width = split(line, self.layout.separator), self.layout.width
-        if len(cells) < width or any(cells[width:]):
-            raise InputError(
-                f"has {len(cells)} cell(s) but the table has {width}: {line.strip()[:60]!r}. "
-                "Give each row one cell for each column, with the same separator. Decimal commas "
-                "need tabs or semicolons between the cells."
-            )
-        if _is_summary(line, self.layout):
-            raise InputError("is a summary, not a sample. Delete it.")
-        return [self._number(cells[column.place], column) for column in self.layout.columns]
-
-    def _number(self, cell: str, column: Column) -> float:
-        if MISSING.fullmatch(cell):
-            return np.nan
-        if not NUMBER.fullmatch(cell):
-            raise InputError(f"{column.label!r} is {cell[:40]!r}. Write numbers as in -1234.5.")
-        marks = re.findall("[.,]", cell)
-        if marks and marks != [self.marks.setdefault(column, marks[-1])]:
-            raise InputError(
-                f"{column.label!r} mixes commas and points, as in {cell!r}. Write numbers with "
-                "one decimal mark and no thousands separator."
-            )
-        return float(cell.replace(",", ".").replace("−", "-"))
-
-
-def _is_summary(line: str, layout: Layout) -> bool:
-    """Only a clock tells a row called Max from the rows of a subject called Max."""
-    has_clock = any(column.key == "time" for column in layout.columns)
-    return not has_clock and bool(_SUMMARY.match(line))
-
-
-def _plain_numbers(block: list[str], layout: Layout) -> np.ndarray | None:
-    """The chosen columns at the speed of C, or None if any line needs a closer look."""
-    separator, text = layout.separator, "".join(block)
-    if '"' in text or "#" in text or _is_summary(block[-1], layout):
-        return None
-    if separator != "," and "," in text:
-        if "." in text:
-            return None
-        block = [line.replace(",", ".") for line in block]
-    if separator == " ":
-        widths = {len(line.split()) for line in block}
-    else:
-        widths = {line.rstrip().rstrip(separator).count(separator) + 1 for line in block}
-    if widths != {layout.width} or is_blank(block[0]):
-        return None
-    places = [column.place for column in layout.columns]
-    try:
-        values = np.loadtxt(block, delimiter=separator.strip(" ") or None, usecols=places, ndmin=2)
-    except ValueError:
-        return None
-    return values if len(values) == len(block) else None
+    preamble = "".join(head[: layout.start])
+    has_times = any(column.key == "time" for column in layout.columns)
+    table = body.table(stated_rate(preamble, layout.format, None if has_times else options.rate))
+    count = layout.count or stated_rows(preamble)
+    if count and len(table.lines) < (1 - MAX_BRIDGED) * count:
+        raise InputError(
+            f"is cut short: it announces {count} samples, and has {len(table.lines)}. Copy it "
+            "again. If rows were deleted on purpose, correct that number."
+        )
+    return table

@@ -8,21 +8,33 @@ import xarray as xr
 from motorloop.errors import InputError
 from motorloop.files import legible
 from motorloop.recordings.gaps import make_even
-from motorloop.recordings.load import Load, find_load
+from motorloop.recordings.load import Load, find_load, off_the_plate
 from motorloop.recordings.options import Options
+from motorloop.recordings.plates import name_plates
 from motorloop.recordings.position import Position, orient
-from motorloop.recordings.quality import check_size, clipped, frozen, spikes, zero_dropouts
+from motorloop.recordings.quality import (
+    MAX_CLIPPED,
+    check_size,
+    check_usual_unit,
+    clipped,
+    frozen,
+    spikes,
+    zero_dropouts,
+)
 from motorloop.recordings.sampling import find_clock
 from motorloop.recordings.table import Table
+from motorloop.recordings.wii import from_corners
 
 
 def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Dataset:
+    table = name_plates(from_corners(table, options), options)
     load = find_load(table)
     position = Position(table, load, options)
     axes = _oriented(position)
     clock = find_clock(table, options)
-    unloaded = load.unloaded if load else zero_dropouts(axes)
-    usable = ~unloaded & np.isfinite([clock.ticks, *axes]).all(axis=0)
+    zeros = zero_dropouts(axes)
+    unloaded = off_the_plate(load, clock.rate) if load else zeros
+    usable = ~(unloaded | zeros) & np.isfinite([clock.ticks, *axes]).all(axis=0)
     if not usable.any():
         raise InputError("has no sample with a position. Check --ap and the export.")
 
@@ -31,9 +43,11 @@ def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Data
     lost = [f"{n} sample(s) {fault}, and count as missing." for fault, n in faults.items() if n]
     usable &= ~(stuck | spiked)
     try:
-        series = make_even(axes, usable, unloaded, clock, options.activity)
+        series = make_even(axes, usable, unloaded & bool(load), clock, options.activity)
     except InputError as error:
         raise InputError(" ".join([str(error), *lost])) from None
+    if position.is_unit_assumed:
+        check_usual_unit(series.axes, table.format, load.total[usable] if load else None)
     for values, direction in zip(series.axes, ("front-back", "sideways"), strict=False):
         check_size(values, direction)
     notes = [*table.notes, *position.notes, *clock.notes, *lost, *_trimmed(usable)]
@@ -50,6 +64,7 @@ def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Data
     }
     trial = _labelled(series.axes, clock.rate, quality, legible(path.name), part)
     trial.encoding["source"] = legible(path)
+    trial.encoding["skipped"] = table.skipped
     return trial
 
 
@@ -77,8 +92,15 @@ def _count_clipped(
     """Saturation shows in the position if the file gives it, and otherwise in the channels."""
     keys = ("mx", "my", "sensor")
     measured = [values for column, values in table.values.items() if column.key in keys]
-    signals = [*axes, *measured, *([load.total] if load else [])]
-    return int(np.any([clipped(signal[usable]) for signal in signals], axis=0).sum())
+    piled = np.any([clipped(signal[usable]) for signal in (*axes, *measured)], axis=0)
+    if piled.mean() > MAX_CLIPPED:
+        raise InputError(
+            f"{piled.mean():.0%} of its samples are clipped at a limit, which hides part of the "
+            "sway. Record with a wider range, or a lower gain."
+        )
+    if load:
+        piled |= clipped(load.total[usable])
+    return int(piled.sum())
 
 
 def _labelled(

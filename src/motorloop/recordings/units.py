@@ -3,7 +3,8 @@
 import re
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
-SECONDS = {"s": 1.0, "ms": 0.001}
+SECONDS = {"s": 1.0, "ms": 0.001, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "day": 86400.0}
+CLOCK = "hh:mm:ss"  # the unit of a column of clock times, which are read as seconds
 NEWTONS = {"N": 1.0, "kN": 1000.0, "kg": 9.80665, "lb": 4.4482216152605}
 NEWTON_METRES = {
     "Nm": 1.0,
@@ -11,6 +12,7 @@ NEWTON_METRES = {
     "Nmm": 0.001,
     "kNm": 1000.0,
     "lb in": NEWTONS["lb"] * METRES["in"],
+    "lb ft": NEWTONS["lb"] * METRES["in"] * 12,
 }
 
 _SPELLINGS = {
@@ -24,13 +26,23 @@ _SPELLINGS = {
     "kN": "kn",
     "kg": "kgf?",
     "lb": "lb[fs]?",
-    "Nm": r"n[\W_]?m",
-    "Ncm": r"n[\W_]?cm",
-    "Nmm": r"n[\W_]?mm",
+    "Nm": r"n[\W_]?m|m[\W_]n",
+    "Ncm": r"n[\W_]?cm|cm[\W_]?n",
+    "Nmm": r"n[\W_]?mm|mm[\W_]?n",
     "kNm": r"kn[\W_]?m",
     "lb in": r"lb[fs]?[\W_]?in|in[\W_]?lb[fs]?",
+    "lb ft": r"lb[fs]?[\W_]?ft|ft[\W_]?lb[fs]?",
 }
 ANY_UNIT = f"(?i:{'|'.join(_SPELLINGS.values())})"
+# These end a label as a unit only if it names a time: Fz_min is not in minutes.
+_SPELLINGS |= {
+    "us": "[uµμ]s(?:ec)?|microseconds?",
+    "ns": "ns|nanoseconds?",
+    "min": "mins?|minutes?",
+    "h": "h|hrs?|hours?",
+    "day": "days?",
+}
+TIME_UNIT = "|".join(_SPELLINGS[symbol] for symbol in SECONDS)
 
 
 def unit_symbol(text: str) -> str | None:

@@ -1,41 +1,141 @@
-"""The sheets of an .xlsx workbook, handed to the text reader as lines."""
+"""The sheets of an .xlsx workbook, handed to the text reader as lines.
 
+A trial's number must not change when another sheet is hidden or cannot be read, or it would get
+another trial's conditions. So every sheet that is or may be a trial keeps its number.
+"""
+
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
+import numpy as np
+
 from motorloop.errors import InputError
 from motorloop.recordings.folders import check_bytes
-from motorloop.recordings.layout import NoTableError
+from motorloop.recordings.layout import NoTableError, holds_samples, is_blank
 from motorloop.recordings.options import Options
-from motorloop.recordings.table import Table
-from motorloop.recordings.text import parse_lines
+from motorloop.recordings.table import Part, Skipped, Table
+from motorloop.recordings.text import HEAD, parse_lines
 
-_ABOUT_LOOKS = "Workbook contains no|.* extension is not supported|Cannot parse header|Print area"
+_ABOUT_LOOKS = (
+    "Workbook contains no|.* extension is not supported|Cannot parse header|Print area"
+    "|Cell .* is marked as a date"
+)
+_NOTES = re.compile(r"note|info|read.?me|summary|result|meta|about|legend|setting|chart", re.I)
+_DEFAULT_TITLE = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*", re.I)
 
 
-def read_workbook(path: Path, options: Options) -> list[Table | InputError]:
-    """A table or a fault for each sheet with a recording. Sheets of notes are passed over."""
-    import openpyxl  # type: ignore[import-untyped]
+@dataclass(frozen=True)
+class _Sheet:
+    """A sheet's tables, or else its fault."""
 
+    title: str
+    is_hidden: bool
+    is_empty: bool
+    has_samples: bool
+    tables: list[Table]
+    fault: InputError | None
+
+    @property
+    def is_recording(self) -> bool:
+        """Whether it is clearly a recording, though perhaps a faulty one."""
+        if isinstance(self.fault, NoTableError) or (self.fault and _NOTES.search(self.title)):
+            return self.has_samples and not _NOTES.search(self.title)
+        return True
+
+
+def read_workbook(path: Path, options: Options) -> list[Part]:
+    """A table, a fault or a reason to skip it, for each sheet."""
     with ZipFile(path) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()), " unpacked")
     # This filter stays, after the user's own: `catch_warnings` would undo other threads' changes.
     warnings.filterwarnings("ignore", _ABOUT_LOOKS, UserWarning, r"openpyxl\.", append=True)
-    found: list[Table | InputError] = []
-    absent: list[NoTableError] = []
-    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-        for sheet in book.worksheets:
-            try:
-                found.append(parse_lines(_lines(sheet), options))
-            except NoTableError as error:
-                absent.append(error)
-            except InputError as error:
-                found.append(InputError(f"sheet {sheet.title!r}: {error}"))
-    return found or [*absent[:1]]
+    with _open(path, with_values=True) as book:
+        sheets = [_read_sheet(path, sheet, options) for sheet in book.worksheets]
+
+    if not any(sheet.is_recording for sheet in sheets):
+        fullest = max(sheets, key=lambda sheet: (sheet.has_samples, not sheet.is_empty))
+        return [fullest.fault or InputError("is empty. Export it again.")]
+    parts: list[Part] = []
+    for place, sheet in enumerate(sheets):
+        name = f"sheet {sheet.title!r}"
+        if sheet.is_hidden:
+            count = sum(len(table.trials()) for table in sheet.tables) or int(sheet.is_recording)
+            parts.append(Skipped(name, "hidden", count))
+        elif sheet.tables:
+            parts += sheet.tables
+        elif sheet.is_recording or _may_be_a_lost_trial(place, sheets):
+            parts.append(InputError(f"{name}: {sheet.fault}"))
+        elif not sheet.is_empty:
+            parts.append(Skipped(name, "holds no recording"))
+    return parts
+
+
+def _open(path: Path, with_values: bool) -> Any:
+    import openpyxl  # type: ignore[import-untyped]
+
+    return closing(openpyxl.load_workbook(path, read_only=True, data_only=with_values))
+
+
+def _read_sheet(path: Path, sheet: Any, options: Options) -> _Sheet:
+    lines = _lines(sheet)
+    head = list(islice(lines, HEAD))
+    tables: list[Table] = []
+    fault = None
+    try:
+        tables = parse_lines(chain(head, lines), options)
+    except InputError as error:
+        fault = error
+    has_holes = any(
+        table.faults or table.empty_lines or np.isnan([*table.values.values()]).mean() > 0.1
+        for table in tables
+        if table.values
+    )
+    if (fault or has_holes) and (cell := _formula_without_value(path, sheet, tables)):
+        tables = []
+        fault = InputError(
+            f"its formulas have no stored values, as in cell {cell}. Open the workbook in a "
+            "spreadsheet program, and save it again."
+        )
+    is_hidden = sheet.sheet_state != "visible"
+    return _Sheet(
+        sheet.title, is_hidden, all(map(is_blank, head)), holds_samples(head), tables, fault
+    )
+
+
+def _formula_without_value(path: Path, sheet: Any, tables: list[Table]) -> str | None:
+    """The name of such a cell near the top, in a column that is read. Scripts write these."""
+    places = {column.place for table in tables for column in table.values}
+    with _open(path, with_values=False) as book:
+        book[sheet.title].reset_dimensions()
+        rows = zip(book[sheet.title].iter_rows(), sheet.iter_rows(), strict=False)
+        for formulas, values in islice(rows, HEAD):
+            for place, (formula, value) in enumerate(zip(formulas, values, strict=False)):
+                # A formula whose result is empty text has a type, though no value.
+                is_missing = value.value is None and value.data_type == "n"
+                if formula.data_type == "f" and is_missing and (place in places or not tables):
+                    return str(formula.coordinate)
+    return None
+
+
+def _may_be_a_lost_trial(place: int, sheets: list[_Sheet]) -> bool:
+    """Whether a sheet without samples, such as an empty one, stands where a trial would."""
+    sheet = sheets[place]
+    later = [other.title for other in sheets[place + 1 :] if other.is_recording]
+    if not later or _NOTES.search(sheet.title):
+        return False
+    if any(other.is_recording for other in sheets[:place]):
+        return True
+    if _DEFAULT_TITLE.fullmatch(sheet.title):
+        return False
+    series = {re.sub(r"\d+", "", title) for title in later}
+    return sheet.is_empty or re.sub(r"\d+", "", sheet.title) in series
 
 
 def _lines(sheet: Any) -> Iterator[str]:

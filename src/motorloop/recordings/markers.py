@@ -1,0 +1,53 @@
+"""Columns that say which trial, or which plate, each row of a long table belongs to."""
+
+import re
+from dataclasses import dataclass, field
+
+from motorloop.errors import InputError
+from motorloop.recordings.labels import bare
+from motorloop.recordings.layout import MISSING, Layout, split
+
+_TRIAL = re.compile(r"(trial|subject|participant)(no|nr|num|number|id|index|name)?")
+_PLATE = re.compile(r"((force)?plate|platform|foot|side)(no|nr|num|number|id|index|name)?")
+
+
+@dataclass
+class Markers:
+    """Follows such columns down a table. `starts` has the lines on which a new trial starts."""
+
+    layout: Layout
+    labels: dict[int, str] = field(default_factory=dict)
+    current: dict[int, str] = field(default_factory=dict)
+    starts: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        labels = split(self.layout.header or "", self.layout.separator)
+        if len(labels) >= self.layout.width:
+            self.labels = {
+                place: label
+                for place, label in enumerate(labels[: self.layout.width])
+                if _TRIAL.fullmatch(bare(label)) or _PLATE.fullmatch(bare(label))
+            }
+
+    def follow(self, rows: list[str], lines: list[int]) -> None:
+        """Take consecutive rows. Only a few are looked at, unless those show a change."""
+        if not self.labels:
+            return
+        if all(self._cells(row) == self.current for row in (*rows[:2], *rows[::50], rows[-1])):
+            return
+        for row, line in zip(rows, lines, strict=True):
+            for place, cell in self._cells(row).items():
+                if MISSING.fullmatch(cell) or self.current.setdefault(place, cell) == cell:
+                    continue
+                if _PLATE.fullmatch(bare(self.labels[place])):
+                    raise InputError(
+                        f"line {line}: {self.labels[place]!r} changes to {cell[:40]!r}, so the "
+                        "rows may be of different plates. Give each plate its own columns, as in "
+                        "COPx_left. If each is a trial, call that column Trial."
+                    )
+                self.current[place] = cell
+                self.starts.append(line)
+
+    def _cells(self, row: str) -> dict[int, str]:
+        cells = split(row, self.layout.separator)
+        return {place: cells[place] if place < len(cells) else "" for place in self.labels}
