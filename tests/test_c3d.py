@@ -361,7 +361,7 @@ def test_a_plate_without_corners_is_left_out_only_if_it_is_empty(save):
 
 def test_a_saturated_channel_is_counted(save):
     plate = Plate()
-    limit = np.quantile(plate.signals[3], 0.8)
+    limit = np.quantile(plate.signals[3], 0.92)
     count = np.sum(plate.signals[3] >= limit)
     plate.signals[3] = plate.signals[3].clip(max=limit)
     assert read(save(describe(plate)), ap="x").clipped_samples == count

@@ -10,7 +10,7 @@ import scipy.io
 from numpy.testing import assert_allclose
 
 from motorloop.errors import InputError
-from motorloop.recordings import read, read_file, read_reaches
+from motorloop.recordings import read, read_file, read_reaches, skipped_parts
 
 T = np.arange(100) / 50
 X, Y = 0.02 + 0.007 * np.sin(2.9 * T), -0.03 + 0.004 * np.cos(4.3 * T)
@@ -56,7 +56,7 @@ def test_each_sheet_keeps_its_place(tmp_path, sheets, parts, failed, skipped):
     trials, failures = read_file(path := workbook(tmp_path, sheets), ap="x")
     assert [trial.part.item() for trial in trials] == parts
     assert list(failures) == [f"{path} (trial {part})" for part in failed]
-    assert list(trials[0].encoding["skipped"]) == [f"sheet {title!r}" for title in skipped]
+    assert list(skipped_parts(trials)) == [f"{path} (sheet {title!r})" for title in skipped]
     assert_sway(trials[-1])
 
 

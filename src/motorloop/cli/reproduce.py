@@ -67,6 +67,7 @@ def reproduce(
     options.check_out(out, reproduce_command(names), inputs)
     if inputs:
         runs, failures = ml.recordings.read_all(inputs, **reading)
+        skipped |= ml.recordings.skipped_parts(runs)
     show_skipped(skipped)
     for file, cause in failures.items():
         complain(f"Left out {file}: {cause}")

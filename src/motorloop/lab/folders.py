@@ -8,6 +8,7 @@ import numpy as np
 
 from motorloop.errors import InputError
 from motorloop.parallel import Progress, Tally, run_all
+from motorloop.recordings import skipped_parts
 
 Result = TypeVar("Result")
 
@@ -18,14 +19,14 @@ def each_trial(
     work: Callable[[Path, Any], Result],
     threads: int,
     progress: Progress | None,
-) -> tuple[list[Result], dict[str, str]]:
-    """The results in order, and the cause for each file or trial that was left out.
+) -> tuple[list[Result], dict[str, str], dict[str, str]]:
+    """The results in order, the cause of each failure, and the reason for each skipped sheet.
 
     `read` gives a file's trials, each of which knows its `part`, and its own failures.
     """
     tally = Tally(len(files), progress)
 
-    def work_through(file: Path) -> tuple[list[Result], dict[str, str]]:
+    def work_through(file: Path) -> tuple[list[Result], dict[str, str], dict[str, str]]:
         trials, failures = read(file)
         results, has_parts = [], len(trials) + len(failures) > 1
         for trial in trials:
@@ -35,8 +36,9 @@ def each_trial(
                 part = f" (trial {np.ravel(trial.part)[0]})" if has_parts else ""
                 failures[f"{file}{part}"] = str(error)
         tally.add(1)
-        return results, failures
+        return results, failures, skipped_parts(trials)
 
     done = run_all(work_through, files, threads)
-    failures = {name: cause for _, failed in done for name, cause in failed.items()}
-    return [result for results, _ in done for result in results], failures
+    failures = {name: cause for _, failed, _ in done for name, cause in failed.items()}
+    skipped = {name: reason for _, _, sheets in done for name, reason in sheets.items()}
+    return [result for results, _, _ in done for result in results], failures, skipped

@@ -79,9 +79,9 @@ def analyze(
         return _measure(run, steps, stature)
 
     read = partial(recordings.read_file, **reading)
-    trials, failures = each_trial(files, read, measure, thread_count(threads), progress)
+    trials, failures, sheets = each_trial(files, read, measure, thread_count(threads), progress)
     settings = {**steps.parameters(), **sway.SETTINGS, **reading}
-    return _gathered(trials, subjects, settings, failures, skipped)
+    return _gathered(trials, subjects, settings, failures, skipped | sheets)
 
 
 def _measure(run: xr.Dataset, preprocessing: sway.Preprocessing, stature: float | None) -> _Trial:

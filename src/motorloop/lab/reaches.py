@@ -91,7 +91,7 @@ def decompose(
     if 0 < NON_NEGATIVE.number("lowpass", lowpass) < MIN_LOWPASS:
         raise InputError(f"lowpass is {lowpass:g}. Give {MIN_LOWPASS:g} Hz or more, or 0 for none.")
     files, skipped = list_files(paths)
-    movements, failures = each_trial(
+    movements, failures, sheets = each_trial(
         files,
         partial(read_reaches, **reading),
         lambda _, reach: _movement(reach, count, lowpass),
@@ -99,7 +99,7 @@ def decompose(
         progress,
     )
     settings = {"count": count, "lowpass_hz": lowpass, **reading}
-    return Decomposition(movements, settings, failures, skipped)
+    return Decomposition(movements, settings, failures, skipped | sheets)
 
 
 def _movement(reach: Reach, count: int | None, cutoff: float) -> Movement:

@@ -70,7 +70,7 @@ def read_trials(
     if "height_m" not in instance(subjects, Subjects, "subjects").table:
         raise InputError(f"{subjects.source}: has no column height_m. Add each stature, in metres.")
     files, skipped = recordings.list_files(paths, subjects.source)
-    trials, failures = each_trial(
+    trials, failures, sheets = each_trial(
         files,
         partial(recordings.read_file, **reading),
         lambda file, run: _trial(str(file), preprocess(run, trimming), subjects),
@@ -97,7 +97,7 @@ def read_trials(
         subjects.factors,
         {"trim": trim, **reading},
         failures | unclear,
-        skipped,
+        skipped | sheets,
         notes,
     )
 

@@ -4,7 +4,7 @@ import motorloop.display  # noqa: F401 (gives each trial its `motorloop.plot`)
 from motorloop.recordings.folders import find_files, list_files
 from motorloop.recordings.options import check_options
 from motorloop.recordings.reaches import Reach, reach_options, read_reaches
-from motorloop.recordings.reader import read, read_all, read_file, read_trials
+from motorloop.recordings.reader import read, read_all, read_file, read_trials, skipped_parts
 
 __all__ = [
     "Reach",
@@ -17,4 +17,5 @@ __all__ = [
     "read_file",
     "read_reaches",
     "read_trials",
+    "skipped_parts",
 ]

@@ -122,13 +122,26 @@ def read_parts(
     with np.errstate(all="ignore"):
         numbered, skipped = _numbered(_parts(file, options))
         for part, table in numbered.items():
-            outcomes[part] = _attempt(_with_skipped(table, skipped), options, build, file, part)
+            table = _with_skipped(table, file, skipped)
+            outcomes[part] = _attempt(table, options, build, file, part)
     trials = [outcome for outcome in outcomes.values() if not isinstance(outcome, str)]
     causes = {part: cause for part, cause in outcomes.items() if isinstance(cause, str)}
     if not trials and len(set(causes.values())) <= 1:
         cause = next(iter(causes.values()), "has no visible recording. Unhide the sheet to read.")
         return [], {str(path): " ".join([cause, *_skipped_notes(skipped)])}
     return trials, {f"{path} (trial {part})": cause for part, cause in causes.items()}
+
+
+def skipped_parts(trials: Iterable[Any]) -> dict[str, str]:
+    """The reason for each sheet or variable that was not read, in the files of these trials.
+
+    `trials` are standing trials or reaches. A name is like "book.xlsx (sheet 'old')".
+    """
+    skipped: dict[str, str] = {}
+    for trial in trials:
+        is_dataset = isinstance(trial, xr.Dataset)
+        skipped |= trial.encoding.get("skipped", {}) if is_dataset else trial.skipped
+    return skipped
 
 
 def trial_labels(trials: Sequence[xr.Dataset]) -> list[str]:
@@ -170,10 +183,13 @@ def _numbered(parts: list[Part]) -> tuple[dict[int, Table | InputError], dict[st
     return numbered, skipped
 
 
-def _with_skipped(table: Table | InputError, skipped: dict[str, str]) -> Table | InputError:
+def _with_skipped(
+    table: Table | InputError, path: Path, skipped: dict[str, str]
+) -> Table | InputError:
     if isinstance(table, InputError) or not skipped:
         return table
-    return replace(table, skipped=skipped, notes=[*table.notes, *_skipped_notes(skipped)])
+    labelled = {f"{path} ({name})": reason for name, reason in skipped.items()}
+    return replace(table, skipped=labelled, notes=[*table.notes, *_skipped_notes(skipped)])
 
 
 def _skipped_notes(skipped: dict[str, str]) -> list[str]:

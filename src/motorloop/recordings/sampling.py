@@ -159,6 +159,11 @@ def _shared_ticks(grid: np.ndarray, counts: np.ndarray, expected: float) -> np.n
     # Rounding and jitter move rows from one stamp to the next, which then has too many.
     doubt = max(0.9, 2.1 * (counts.max() - expected))
     missing = np.where(missing > min(doubt, max(2.5, 0.1 * expected)), np.rint(missing), 0)
+    # A gap that ends in the middle of a step has also taken the first rows of that step.
+    for gap in np.flatnonzero((missing[:-1] > 0) & (missing[1:] > 0) & (np.diff(grid)[1:] == 1)):
+        if missing[gap]:
+            missing[gap] += missing[gap + 1]
+            missing[gap + 1] = 0
     return np.arange(counts.sum()) + np.repeat(np.append(0, missing.cumsum()), counts)
 
 

@@ -7,7 +7,7 @@ another trial's conditions. So every sheet that is or may be a trial keeps its n
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -77,10 +77,13 @@ def read_workbook(path: Path, options: Options) -> list[Part]:
     return parts
 
 
-def _open(path: Path, with_values: bool) -> Any:
+@contextmanager
+def _open(path: Path, with_values: bool) -> Iterator[Any]:
     import openpyxl  # type: ignore[import-untyped]
 
-    return closing(openpyxl.load_workbook(path, read_only=True, data_only=with_values))
+    # The file is ours to close: openpyxl leaves it open if it fails, or if a sheet is half read.
+    with path.open("rb") as file:
+        yield openpyxl.load_workbook(file, read_only=True, data_only=with_values)
 
 
 def _read_sheet(path: Path, sheet: Any, options: Options) -> _Sheet:

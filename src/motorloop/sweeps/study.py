@@ -117,6 +117,7 @@ def _recordings(table: dict[str, Any], folder: Path) -> tuple[Listing, Any, dict
     runs, failures = recordings.read_all(listing.files, columns=columns or None, **options)
     if not runs:
         raise InputError("none could be read. {}: {}".format(*min(failures.items())))
+    listing.skipped.update(recordings.skipped_parts(runs))
     return listing, MeasureRecordings(runs), failures
 
 
