@@ -59,17 +59,22 @@ def scipy_search(times, velocity, method):
     return min(descend(random.uniform(*box)) for _ in range(STARTS))
 
 
+def least_error(trace):
+    """Without the restraint on pulses that cancel, which SciPy's search does not have."""
+    return ml.analysis.submovements(*trace, COUNT, restrained=False)
+
+
 def real_reaches(folder):
     found = ml.lab.decompose(folder, columns=TABLET, unit="0.01mm", time_unit="ms", threads=1)
     traces = [(movement.fit.time, movement.fit.observed) for movement in found.movements]
-    errors = np.array([1 - ml.analysis.submovements(*trace, COUNT).explained for trace in traces])
+    errors = np.array([1 - least_error(trace).explained for trace in traces])
     rows = []
     for method in ("minimize", "least_squares", "least_squares with a Jacobian"):
         ours, theirs, ratios = [], [], []
         for trace, error in zip(
             traces[: SLOW_SAMPLE if method == "minimize" else None], errors, strict=False
         ):
-            fit = {"ours": lambda trace=trace: ml.analysis.submovements(*trace, COUNT)}
+            fit = {"ours": lambda trace=trace: least_error(trace)}
             ours.append(best_times(fit, repeats=3)["ours"])
             began = time.perf_counter()
             ratios.append(error / scipy_search(*trace, method))

@@ -102,7 +102,7 @@ def test_the_published_measures_are_matched(shared):
     published = pd.read_csv(shared / "reference/published-measures.csv", index_col="file")
     measured = analysis.measures.set_index("file")[list(published)]
     assert (len(measured), analysis.failures) == (60, {})
-    assert analysis.measures["com_height_m"][0] == pytest.approx(0.51 * 1.575)
+    assert analysis.measures["com_height_m"][0] == pytest.approx(0.521 * 1.575)
     assert analysis.factors == ["vision", "surface", "age_group"]
     assert measured.values == pytest.approx(published.loc[measured.index].values, rel=1e-6)
 

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -135,6 +135,56 @@ def test_copies_count_once_and_repairs_are_named(fitter, tmp_path):
     assert all(f"a copy of {tmp_path / 'a.csv'}" in cause for cause in fits.failures.values())
     assert fits.table[["file", "bridged_samples"]].to_numpy().tolist() == [["a.csv; b.csv", 2]]
     assert "filled in 1 trial(s): b.csv (2)" in " ".join(fits.notes)
+
+
+def test_a_centre_of_mass_is_not_fitted(fitter, tmp_path):
+    (run,) = trials_of(STEADY, 1, 25)
+    run["cop"][0].to_pandas().rename("COMx[m]").to_csv(tmp_path / "a.csv", index_label="Time[s]")
+    (tmp_path / "who.csv").write_text("file,subject,height_m\na,1,1.7")
+    with pytest.raises(ml.InputError, match="holds the centre of mass"):
+        ml.lab.fit(tmp_path, tmp_path / "who.csv", ap="x", fitter=fitter)
+    with pytest.raises(ml.InputError, match="holds the centre of mass"):
+        fitter.fit(ml.recordings.read(tmp_path / "a.csv", ap="x"), height_m=1.7)
+
+
+def test_only_repeats_are_pooled_and_only_identified_estimates_compared(fitter, tmp_path):
+    cases = list(product((1, 2, 3), ("foam", "firm"), (1, 2)))
+    rows = ["file,subject,surface,trial,notes,height_cm,site"]
+    for run, (person, surface, trial) in zip(trials_of(STEADY, 12, 20), cases, strict=True):
+        name = f"{person}{surface}{trial}.csv"
+        run["cop"][0].to_pandas().rename("COPx[m]").to_csv(tmp_path / name, index_label="Time[s]")
+        rows.append(f"{name},{person},{surface},{trial},{'tired' * (trial - 1)},170,{person % 2}")
+    (tmp_path / "who.csv").write_text("\n".join(rows))
+    subjects = ml.lab.read_subjects(tmp_path / "who.csv", ["site"])
+    fits = ml.lab.fit(tmp_path, subjects, ap="x", fitter=fitter)
+    assert fits.table[["trials", "trial", "height_m"]].to_numpy().tolist() == [[2, "1; 2", 1.7]] * 6
+
+    tables = {table.name: table.frame for table in ml.lab.fit_report(fits).items(ml.report.Table)}
+    assert set(tables["summary"]["surface"]) == {"firm", "foam"}
+    assert fits.table["not_identified"].str.len().any()
+    for name, fitted, column in (
+        ("summary", fits.table, "sets"),
+        ("repeatability", fits.singles, "trials"),
+    ):
+        for measure, count in tables[name].groupby("measure")[column].sum().items():
+            is_open = fitted["not_identified"].str.contains(measure)
+            assert count == (fitted["adequate"] & ~is_open).sum()
+    assert "Left out of the comparisons, of 6 set(s)" in " ".join(fits.notes)
+    direct = ml.analysis.groups.summarise(fits.table, ["d_over_mgh"], ["site"])
+    assert list(direct["trials"]) == list(
+        tables["summary"].query("measure == 'd_over_mgh'")["sets"]
+    )
+
+
+def test_a_report_of_nothing_adequate_has_no_statistics_to_show(fitter, tmp_path):
+    time = np.arange(1000) / 50
+    hum = pd.DataFrame({"Time[s]": time, "COPx[cm]": np.sin(3 * time)})
+    hum.to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "who.csv").write_text("file,subject,height\na,1,170")
+    fits = ml.lab.fit(tmp_path, tmp_path / "who.csv", ap="x", fitter=fitter)
+    tables = {table.name: table.frame for table in ml.lab.fit_report(fits).items(ml.report.Table)}
+    assert not {"summary", "effects", "repeatability"} & set(tables)
+    assert "of 1 set(s): 1 that are not adequate" in " ".join(fits.notes)
 
 
 def test_real_people_are_covered(fitter, shared):

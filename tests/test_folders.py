@@ -72,6 +72,22 @@ def test_what_is_named_is_not_skipped(tmp_path):
     assert (names(listing.files), listing.skipped) == ([".b.csv", "a.csv", "c.csv"], {})
 
 
+def test_sheets_that_fail_or_are_hidden_are_named_and_keep_their_parts(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for size, name in enumerate(("open", "old", "closed", "foam"), 1):
+            cop = size * np.cos(np.pi * TIME) * (name != "closed")
+            sheet = pd.DataFrame({"Time[s]": TIME, "COPx[cm]": cop})
+            sheet.to_excel(book, sheet_name=name, index=False)
+        book.sheets["old"].sheet_state = "hidden"
+    rows = [f"book,{n},1,{name}" for n, name in enumerate(("open", "old", "closed", "foam"), 1)]
+    (tmp_path / "who.csv").write_text("\n".join(["file,part,subject,task", *rows]))
+    analysis = ml.lab.analyze(tmp_path, ap="x", subjects=ml.lab.read_subjects(tmp_path / "who.csv"))
+    found = analysis.measures.set_index("task")["range_ap_cm"].to_dict()
+    assert found == pytest.approx({"open": 2, "foam": 8})
+    assert names(analysis.failures) == ["book.xlsx (trial 3)"]
+    assert names(analysis.skipped) == ["book.xlsx (sheet 'old')", "who.csv"]
+
+
 def test_a_folder_of_subfolders_names_them(tmp_path):
     (tmp_path / "S01").mkdir()
     with pytest.raises(ml.InputError, match="holds no recordings, only S01"):

@@ -29,7 +29,7 @@ def test_effects_are_scipys_tests_on_each_persons_mean():
     expected = {
         ("eyes", "all"): stats.ttest_rel(means["closed"], means["open"][:8]),
         ("age", "eyes open"): stats.ttest_ind(
-            means["open"][4:], means["open"][:4], equal_var=False
+            means["open"][:4], means["open"][4:], equal_var=False
         ),
     }
     for key, test in expected.items():
@@ -126,3 +126,29 @@ def test_a_trial_of_no_known_subject_changes_nothing(function, factors):
     stray = pd.DataFrame({"subject": [None], "age": "young", "eyes": "closed", "sway": 100.0})
     found = function(pd.concat([stray, trials], ignore_index=True), ["sway"], factors)
     pd.testing.assert_frame_equal(found, function(trials, ["sway"], factors))
+
+
+@pytest.mark.parametrize(("few", "many", "size"), [(1, 3, 0.0), (3, 1, 0.0), (1, 3, 1), (3, 1, 1)])
+def test_intervals_agree_with_p_and_cover_with_unequal_groups(few, many, size):
+    """Six people with an sd of `few`, and 24 with an sd of `many`."""
+    is_second = (np.arange(30) >= 6)[:, None]
+    difference = size * np.sqrt((5 * few**2 + 23 * many**2) / 28)
+    values = np.random.default_rng(3).normal(0, 1, (30, 1500)) * np.where(is_second, many, few)
+    trials = pd.DataFrame(values + difference * is_second).add_prefix("m")
+    labels = pd.DataFrame({"subject": range(30), "group": is_second[:, 0]})
+    table = groups.effects(pd.concat([trials, labels], axis=1), list(trials), ["group"])
+    for name, truth in {"g": size, "difference": difference}.items():
+        low, high = table[f"{name}_low"], table[f"{name}_high"]
+        assert ((low * high > 0) == (table["p_value"] < 0.05)).all()
+        assert ((low < truth) & (truth < high)).mean() == pytest.approx(0.95, abs=0.02)
+
+
+def test_differences_with_almost_no_spread_or_none():
+    trials = pd.DataFrame({"subject": [0, 1, 2, 3] * 2, "eyes": [*"aaaabbbb"]})
+    trials["same"] = [0.1, 0.2, 0.3, 0.7, 1.1, 1.2, 1.3, 1.7]
+    trials["close"] = trials["same"] + 1e-9 * np.array([0, 0, 0, 0, 1, -1, 2, -2])
+    same, close = groups.effects(trials, ["same", "close"], ["eyes"]).to_dict("records")
+    assert np.isnan([same["p_value"], same["difference_low"], same["g_low"]]).all()
+    size = 1 / np.std([1e-9, -1e-9, 2e-9, -2e-9], ddof=1)
+    limits = size * np.sqrt(stats.chi2.ppf([0.025, 0.975], 3) / 3)
+    assert [close["g_low"], close["g_high"]] == pytest.approx(limits, rel=1e-3)

@@ -108,3 +108,58 @@ def test_unless_strict_a_bad_body_spoils_only_its_row(tmp_path):
     for file, message in {"a": "170. Give it in metres", "b": "'heavy'", "d": "not in"}.items():
         with pytest.raises(ml.InputError, match=message):
             subjects.row(file, 1)
+
+
+def body(tmp_path, header, *rows):
+    lines = [f"file;subject;{header}", *(f"f{n};{n};{row}" for n, row in enumerate(rows))]
+    return read(tmp_path, "\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("height_cm;weight_kg", "177,8;72.6"),
+        ("Height (cm);Weight [kg]", "177.8;72.6"),
+        ("HeightMM;Body mass (lb)", "1778;160"),
+        ("height_in;weight_lbs", "70;160"),
+        ("Height in inches;weight in pounds", "70;160"),
+        ("Stature (m);weight_N", "1.778;712"),
+        ("stature;mass", "1.778;72.6"),
+        ("height;weight", "177.8;160"),
+        ("height_m;height_cm;mass_kg;mass_lb", "1.778;178;;160"),
+    ],
+)
+def test_stature_and_mass_under_any_name(tmp_path, header, cells):
+    subjects = body(tmp_path, header, cells)
+    assert subjects.stature("f0", 1) == pytest.approx(1.778)
+    assert subjects.row("f0", 1)["mass_kg"] == pytest.approx(72.6, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "message"),
+    [
+        ("height", "68", "height is 68. Its unit is unclear"),
+        ("height", "5.9", "height is 5.9. Its unit is unclear"),
+        ("height", "5'10", "height is .* plain number"),
+        ("height_cm", "1.7", "height_cm is 1.7. Give it in centimetres"),
+        ("height_ft", "5.9", "height_ft is in a unit that is not read"),
+        ("height_m;height_cm", "1.6;170", "height_m and height_cm contradict"),
+        ("mass_kg;weight_lb", "70;70", "weight_lb and mass_kg contradict"),
+    ],
+)
+def test_a_size_that_is_unclear_is_refused_by_name(tmp_path, header, cells, message):
+    with pytest.raises(ml.InputError, match=message):
+        body(tmp_path, header, cells)
+
+
+def test_a_mass_of_unclear_unit_is_not_guessed(tmp_path):
+    subjects = body(tmp_path, "height_cm;weight", "165;110", "160;100")
+    assert "mass_kg" not in subjects.table
+    assert subjects.factors == []
+    with pytest.raises(ml.InputError, match="unit of weight is unclear"):
+        ml.lab.fit(tmp_path, subjects)
+
+
+def test_a_labels_spelling_does_not_depend_on_the_order_of_rows(tmp_path):
+    for rows in (["Open", "open"], ["open", "Open"]):
+        assert set(body(tmp_path, "vision", *rows).table["vision"]) == {"open"}

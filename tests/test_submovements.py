@@ -100,12 +100,12 @@ def test_either_of_two_equal_movements_is_a_rival_of_the_other():
     assert fit.rivals[0].explained == pytest.approx(0.5, abs=1e-4)
 
 
-def test_pulses_that_cancel_are_restrained_or_named():
+def test_pulses_that_cancel_are_restrained_unless_asked_for():
     opposed = pulses(TIME, [0.3, 0.32], 0.6, np.array([1, -1]))
-    with pytest.warns(UserWarning, match="cancel"):
-        assert_allclose(submovements(TIME, opposed, 2).amplitudes, [1, -1], atol=0.01)
+    free = submovements(TIME, opposed, 2, restrained=False)
+    assert_allclose(free.amplitudes, [1, -1], atol=0.01)
     assert submovements(TIME, noisy(opposed)).cancellation < 2
-    assert submovements(TIME, noisy(opposed), 2, restrained=True).cancellation < 2
+    assert submovements(TIME, noisy(opposed), 2).cancellation < 2
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,14 @@ from motorloop.cli import options
 from motorloop.cli.console import complain, progress_bar, show_skipped, write_report
 from motorloop.errors import InputError
 
+Pool = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="Count trials that differ in this condition as repeats; may be repeated.",
+    ),
+]
+
 
 def analyze(
     files: options.Recordings,
@@ -25,9 +33,11 @@ def analyze(
     factor: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="COLUMN", help="Compare only this column of the table; may be repeated."
+            metavar="COLUMN",
+            help="Compare only this column, with other conditions held fixed; may be repeated.",
         ),
     ] = None,
+    pool: Pool = None,
     lowpass: Annotated[
         float | None, typer.Option(metavar="HZ", help="Filter without lag. By default, not at all.")
     ] = None,
@@ -43,15 +53,17 @@ def analyze(
     Example: motorloop analyze trials/ --ap x --subjects subjects.csv --out results
     """
     reading = options.reading(ap, unit, rate, column, depth)
-    if factor and subjects is None:
-        raise InputError("--factor names a column of --subjects, and no table was given.")
+    if (factor or pool) and subjects is None:
+        raise InputError("--factor and --pool name columns of --subjects, and no table was given.")
 
     from motorloop import lab
     from motorloop.analysis import Preprocessing
     from motorloop.recordings import find_files
 
     preprocessing = Preprocessing(lowpass, trim, detrend)
-    table = None if subjects is None else lab.read_subjects(subjects, factor or None)
+    table = (
+        None if subjects is None else lab.read_subjects(subjects, factor or None, pool=pool or ())
+    )
     inputs = [*find_files(files), subjects]
     options.check_out(out, "analyze", inputs)
     with progress_bar("Measuring") as progress:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from motorloop.cli import options
+from motorloop.cli.analyze import Pool
 from motorloop.cli.console import complain, progress_bar, show_skipped, show_table, write_report
 from motorloop.errors import InputError
 
@@ -37,8 +38,12 @@ def fit(
     depth: options.Depth = None,
     factor: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="Compare only this column; may be repeated."),
+        typer.Option(
+            metavar="COLUMN",
+            help="Compare only this column, with other conditions held fixed; may be repeated.",
+        ),
     ] = None,
+    pool: Pool = None,
     trim: options.Trim = 0,
     seed: Annotated[
         int, typer.Option(min=0, help="Of the report's simulations. Estimates do not depend on it.")
@@ -60,7 +65,7 @@ def fit(
     from motorloop.lab.trials import read_trials
     from motorloop.recordings import find_files
 
-    table = lab.read_subjects(subjects, factor or None, strict=False)
+    table = lab.read_subjects(subjects, factor or None, pool=pool or (), strict=False)
     inputs = [*find_files(files), subjects]
     options.check_out(out, "fit", inputs)
     with progress_bar("Reading") as progress:

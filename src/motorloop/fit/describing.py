@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from motorloop.analysis.sway.mass import require_pressure
 from motorloop.analysis.sway.series import rate_of
 from motorloop.checks import instance
 from motorloop.errors import InputError, unknown
@@ -26,6 +27,8 @@ def describe(problem: Problem, run: xr.Dataset, known: Values) -> list[Described
     for name in problem.signals:
         if name not in instance(run, xr.Dataset, "A trial"):
             raise unknown("signal", name, map(str, run.data_vars))
+    if "cop" in problem.signals:
+        require_pressure(run, "this fit")
     run = run[list(problem.signals)]
     run = run if "trial" in run.dims else run.expand_dims("trial")
     for name in problem.signals:

@@ -4,26 +4,35 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from motorloop.analysis import groups
+from motorloop.analysis import design, groups
+from motorloop.analysis.levels import sorted_by
 
 _MAX_LISTED = 5
 
 
-def design_notes(trials: pd.DataFrame, factors: list[str]) -> list[str]:
-    """Which columns are compared and how, and what looks like a mistake."""
+def design_notes(trials: pd.DataFrame, factors: list[str], fixed: list[str]) -> list[str]:
+    """Which columns are compared, held fixed or pooled over, and what looks like a mistake."""
     trials = trials.dropna(subset="subject")
-    within = groups.conditions(trials, factors)
+    within = design.conditions(trials, factors)
     between = [factor for factor in factors if factor not in within]
-    ignored = [name for name in trials if name not in ("subject", *factors)]
+    apart = [name for name in fixed if name not in factors]
+    others = [name for name in trials if name not in ("subject", *factors, *fixed)]
     notes = [
         f"Conditions, compared within people: {listed(within)}. Groups, compared between people: "
-        f"{listed(between)}. Not compared: {listed(ignored)}. To choose, use --factor."
+        f"{listed(between)}. Not compared: {listed(others)}. To choose, use --factor."
     ]
-    compared = groups.effects(trials.assign(_any=0.0), ["_any"], factors).get("factor", ())
+    if apart:
+        poolable = [name.removesuffix("_listed") for name in apart if name != "quantity"]
+        advice = f" If such trials are repeats, use --pool {poolable[0]}." if poolable else ""
+        notes.append(f"Held fixed, with results for each level apart: {', '.join(apart)}.{advice}")
+    notes += _changing_notes(trials, [*within, *apart], others)
+
+    marked = trials.assign(_any=0.0)
+    compared = set(groups.effects(marked, ["_any"], factors, fixed).get("factor", ()))
     for factor in factors:
         if blank := trials[factor].isna().sum():
             notes.append(f"{blank} trial(s) have no {factor}, and are left out where it matters.")
-        if factor not in set(compared):
+        if factor not in compared:
             notes.append(f"No levels of {factor} can be compared with the other conditions fixed.")
         levels = trials.groupby("subject")[factor].nunique()
         if factor in within and (levels > 1).sum() == 1 < len(levels):
@@ -32,6 +41,42 @@ def design_notes(trials: pd.DataFrame, factors: list[str]) -> list[str]:
                 "condition. If it is a group, correct that person's rows."
             )
     return notes
+
+
+def _changing_notes(trials: pd.DataFrame, held: list[str], others: list[str]) -> list[str]:
+    """On the other columns that change within a person: among repeats, or with the conditions."""
+    cells = trials.groupby(["subject", *held], dropna=False)
+    pooled = [name for name in others if (cells[name].nunique(dropna=False) > 1).any()]
+    tied = [name for name in design.conditions(trials, others) if name not in pooled]
+    tied = [name for name in tied if design.may_be_condition(trials, name)]
+    notes = []
+    if pooled:
+        notes.append(
+            f"Trials count as repeats though they differ in {', '.join(pooled)}. If that is a "
+            "condition, name it with --factor."
+        )
+    if tied:
+        notes.append(
+            f"The conditions also decide {', '.join(tied)}, whose effect cannot be told from "
+            "theirs."
+        )
+    return notes
+
+
+def cell_labels(trials: pd.DataFrame, names: Sequence[str]) -> pd.Series:
+    """Each trial's levels in words, as a categorical column in the order of the levels."""
+    words = [[_word(name, level) for level in trials[name]] for name in names]
+    labels = [", ".join(row) for row in zip(*words, strict=True)] if names else "all"
+    labelled = pd.Series(labels, trials.index, dtype=object)
+    order = labelled[sorted_by(trials, names).index].unique()
+    return labelled.astype(pd.CategoricalDtype(order))
+
+
+def _word(name: str, level: object) -> str:
+    """A number or a blank says nothing without its column's name."""
+    text = groups.BLANK if pd.isna(level) else groups.level_name(level)
+    is_word = text != groups.BLANK and any(letter.isalpha() for letter in text)
+    return text if is_word else f"{name} {text}"
 
 
 def listed(names: Sequence[str]) -> str:

@@ -7,13 +7,16 @@ import xarray as xr
 
 from motorloop import storage
 from motorloop.analysis import groups
+from motorloop.analysis.estimates import PHYSICAL
+from motorloop.analysis.levels import sorted_by
 from motorloop.display import draw
 from motorloop.errors import InputError
 from motorloop.fit.stance import PROBLEM
 from motorloop.fit.stance.preset import SURE
-from motorloop.lab.fitting import MAIN, PHYSICAL, Fits
+from motorloop.lab.design import cell_labels
+from motorloop.lab.fitting import MAIN, Fits
 from motorloop.lab.portraits import portrait
-from motorloop.lab.text import cell_labels, condensed
+from motorloop.lab.text import condensed
 from motorloop.plots import fits as plots
 from motorloop.plots.trials import shortened
 from motorloop.report import Figure, Report, Section, Table
@@ -40,8 +43,11 @@ def fit_report(fits: Fits) -> Report:
 
 @draw.register
 def _plot(fits: Fits) -> Any:
-    if not (cells := _cells(fits.table[fits.table["adequate"]], fits.factors)).sizes["cell"]:
-        raise InputError("No set is adequate, so there is nothing to draw. See its `objections`.")
+    if not (cells := _cells(fits)).sizes["cell"]:
+        raise InputError(
+            "No estimate is identified, so there is nothing to draw. See `objections` and "
+            "`not_identified` in the table."
+        )
     return plots.conditions(cells.isel(cell=slice(MAX_CELLS)))
 
 
@@ -57,7 +63,7 @@ def _estimates(fits: Fits) -> Section:
         "data did not halve the prior's variance. A kind of control is named if its probability, "
         f"from even odds, is {SURE:g} or more. Both kinds have the same noise and drift."
     )
-    shown = table.filter(["subject", *fits.factors, "trials"])
+    shown = table.filter(list(dict.fromkeys(["subject", *fits.factors, *fits.fixed, "trials"])))
     for name in MAIN[:4]:
         shown[name] = [_estimate(row, name) for row in table.to_dict("records")]
     shown["control"] = [_verdict(row) for row in table.to_dict("records")]
@@ -87,8 +93,9 @@ def _verdict(row: dict[str, Any]) -> str:
 
 
 def _people(fits: Fits) -> Section:
-    table, items = fits.table, list[Any]([_PORTRAIT])
-    labels = cell_labels(table, groups.conditions(table, fits.factors))
+    table = sorted_by(fits.table, ["subject", *fits.fixed, "height_m"])
+    items: list[Any] = [_PORTRAIT]
+    labels = cell_labels(table, fits.fixed).astype(str)
     is_unclear = table.assign(label=labels).duplicated(["subject", "label"], keep=False)
     labels = labels.mask(is_unclear | (labels == "all"), table["file"])
     pages = [
@@ -110,15 +117,15 @@ def _people(fits: Fits) -> Section:
 
 
 def _comparison(fits: Fits) -> Section:
-    sets, singles = (table[table["adequate"]] for table in (fits.table, fits.singles))
+    sets, singles = fits.table, fits.singles
     method = (
-        "The unit is the person, and the values are the posterior medians of adequate sets. Where "
-        "a parameter is poorly identified they lean towards the prior, and differences shrink. "
-        "Intervals in the tables are 95%."
+        "The unit is the person, and the values are the posterior medians that are identified. "
+        "The others mostly repeat the prior, and are left out, so each parameter's results are of "
+        "the people in whom it is identified. Intervals in the tables are 95%."
     )
     items: list[Any] = [method, *fits.notes]
-    if 0 < (cells := _cells(sets, fits.factors)).sizes["cell"] <= MAX_CELLS:
-        caption = "Each person's median and 90% interval, with a bar at the mean over people."
+    if 0 < (cells := _cells(fits)).sizes["cell"] <= MAX_CELLS:
+        caption = "Each identified median and its 90% interval, with a bar at the mean over people."
         items.append(Figure("conditions", caption, _stamped(cells, fits), plots.conditions))
     measures = [*MAIN, *(name for name in PHYSICAL if sets[name].notna().any())]
     tables = {
@@ -136,7 +143,8 @@ def _comparison(fits: Fits) -> Section:
         ),
     }
     for name, (caption, function, rows) in tables.items():
-        if len(rows) and len(table := function(rows, measures, fits.factors)):
+        table = function(rows, measures, fits.factors, fits.fixed)
+        if len(table) and table["people"].any():
             table = table.rename(columns={"trials": "sets"} if rows is sets else {})
             shown = condensed(table[table["measure"].isin(MAIN[:4])])
             items.append(Table(name, caption, table, not len(shown), shown))
@@ -145,9 +153,14 @@ def _comparison(fits: Fits) -> Section:
     return Section("Conditions and groups", items)
 
 
-def _cells(sets: pd.DataFrame, factors: list[str]) -> xr.Dataset:
-    sets = sets.dropna(subset=factors)
-    labels = cell_labels(sets, factors).rename("cell")
+def _cells(fits: Fits) -> xr.Dataset:
+    """Each person's identified estimates, at each combination of levels that has any."""
+    sets, held = groups.prepared(fits.table, MAIN, fits.factors, fits.fixed)
+    sets = sets.dropna(subset=fits.factors).dropna(subset=list(MAIN), how="all")
+    for name in MAIN:
+        sets.loc[sets[name].isna(), [f"{name}_low", f"{name}_high"]] = float("nan")
+    order = cell_labels(sets, list(dict.fromkeys([*fits.factors, *held])))
+    labels = order.astype(str).rename("cell")
     ends = [
         sets.groupby([labels, "subject"])[[name + end for name in MAIN]]
         .mean()
@@ -155,6 +168,7 @@ def _cells(sets: pd.DataFrame, factors: list[str]) -> xr.Dataset:
         for end in ("", "_low", "_high")
     ]
     cells = xr.concat([end.to_xarray() for end in ends], "end")
+    cells = cells.reindex(cell=list(order.cat.categories))
     return cells.assign_coords(end=["median", "low", "high"])
 
 

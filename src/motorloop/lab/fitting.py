@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from motorloop.analysis import groups
+from motorloop.analysis.estimates import PHYSICAL, identified
 from motorloop.checks import instance, whole
 from motorloop.display import Plottable
 from motorloop.errors import InputError
@@ -16,6 +17,7 @@ from motorloop.files import PathLike
 from motorloop.fit import Fitter, Posterior, stance
 from motorloop.fit.posterior import QUANTILES
 from motorloop.fit.stance.model import mgh, pure_delay
+from motorloop.lab.body import SIZES
 from motorloop.lab.design import design_notes, listed
 from motorloop.lab.subjects import Subjects, read_subjects
 from motorloop.lab.trials import Trial, Trials, read_trials
@@ -23,11 +25,6 @@ from motorloop.loop import Loop
 from motorloop.parallel import Progress, Tally
 
 MAIN = "p_over_mgh", "d_over_mgh", "delay_s", "on_fraction", "dead_zone_rad", "noise_over_mgh"
-PHYSICAL = {
-    "p_nm_rad": "p_over_mgh",
-    "d_nms_rad": "d_over_mgh",
-    "noise_nm_root_s": "noise_over_mgh",
-}
 _ENDS = {"median": "", "low": "_low", "high": "_high"}
 
 
@@ -40,6 +37,7 @@ class Fits(Plottable):
     sets: list[list[Trial]]
     singles: pd.DataFrame  # each trial fitted alone
     factors: list[str]
+    fixed: list[str]  # every condition, compared or not: trials that differ in one are no repeats
     settings: dict[str, Any]
     failures: dict[str, str]
     skipped: dict[str, str]  # the reason for each file, subfolder or sheet that was not read
@@ -81,12 +79,14 @@ def fit_trials(trials: Trials, fitter: Fitter, seed: int, progress: Progress | N
     tally, table = Tally(2 * len(trials.trials), progress), trials.table
 
     def fitted(places: list[int]) -> tuple[dict[str, Any], Posterior]:
-        pool, body = [trials.trials[place] for place in places], table.loc[places[0]]
+        pool = [trials.trials[place] for place in places]
+        body = table.loc[places[0]]
         posterior = fitter.pool([t.described for t in pool], {"height_m": body["height_m"]})
         tally.add(len(places))
         return _row(pool, posterior, mgh(body.get("mass_kg", np.nan), body["height_m"])), posterior
 
-    alike = table.groupby(list(table), dropna=False, sort=False).ngroup()
+    keys = list(dict.fromkeys(["subject", *trials.factors, *trials.fixed, *table.filter(SIZES)]))
+    alike = table.groupby(keys, dropna=False, sort=False).ngroup()
     sets = [list(places) for places in table.groupby(alike).groups.values()]
     rows, posteriors = zip(*map(fitted, sets), strict=True)
     singles = pd.DataFrame([fitted([place])[0] for place in table.index])
@@ -94,18 +94,41 @@ def fit_trials(trials: Trials, fitter: Fitter, seed: int, progress: Progress | N
     clashes = {n: f"{n}_listed" for n in table if n in (*singles, *groups.RESERVED)}
     named = table.rename(columns=clashes)
     factors = [clashes.get(factor, factor) for factor in trials.factors]
-    firsts = named.loc[[places[0] for places in sets]].reset_index(drop=True)
-    notes = [*design_notes(named, factors), *_pooling_notes(named, factors), *trials.notes]
+    fixed = [clashes.get(name, name) for name in trials.fixed]
+    described = pd.DataFrame([{n: _common(named.loc[places, n]) for n in named} for places in sets])
+    pooled = pd.concat([described, pd.DataFrame(rows)], axis=1)
+    notes = [*design_notes(named, factors, fixed), *_pooling_notes(named, fixed), *trials.notes]
+    notes.append(_left_out_note(pooled, "set(s)", "the comparisons"))
+    notes.append(_left_out_note(singles, "trial(s) fitted alone", "the repeatability"))
     return Fits(
-        table=pd.concat([firsts, pd.DataFrame(rows)], axis=1),
+        table=pooled,
         posteriors=list(posteriors),
         sets=[[trials.trials[place] for place in places] for places in sets],
         singles=pd.concat([named, singles], axis=1),
         factors=factors,
+        fixed=fixed,
         settings={"seed": seed, **trials.settings},
         failures=trials.failures,
         skipped=trials.skipped,
         notes=[*notes, *_edge_notes(posteriors)],
+    )
+
+
+def _common(cells: pd.Series) -> Any:
+    """One cell for a pooled set. Where its trials differ, as in their notes, it has each label."""
+    found = cells.dropna().unique()
+    if len(found) <= 1:
+        return found[0] if len(found) else np.nan
+    return "; ".join(found)
+
+
+def _left_out_note(fits: pd.DataFrame, rows: str, statistics: str) -> str:
+    adequate = fits[fits["adequate"]]
+    counts = identified(adequate, MAIN)[list(MAIN)].isna().sum()
+    words = ", ".join(f"{name} in {count}" for name, count in counts.items() if count) or "none"
+    return (
+        f"Left out of {statistics}, of {len(fits)} {rows}: {len(fits) - len(adequate)} that are "
+        f"not adequate, and in the others the estimates that are not identified: {words}."
     )
 
 
@@ -146,12 +169,15 @@ def _edge_notes(posteriors: Iterable[Posterior]) -> list[str]:
     ]
 
 
-def _pooling_notes(table: pd.DataFrame, factors: list[str]) -> list[str]:
-    """Which columns keep apart the trials of one person under one condition."""
-    cells = table.groupby(["subject", *factors], dropna=False).nunique(dropna=False)
-    if not (names := [name for name in cells if (cells[name] > 1).any()]):
-        return []
-    return [
-        f"Some repeated trials differ in {listed(names)}, and so are fitted apart. To pool them, "
-        "make those cells agree or remove the column."
-    ]
+def _pooling_notes(table: pd.DataFrame, fixed: list[str]) -> list[str]:
+    """Whose trials under one condition are kept apart by their stature or mass."""
+    cells = table.groupby(["subject", *fixed], dropna=False)
+    notes = []
+    for name in table.filter(SIZES):
+        differs = cells[name].transform("nunique", dropna=False) > 1
+        if people := sorted(table.loc[differs, "subject"].unique()):
+            notes.append(
+                f"Repeated trials of subject(s) {listed(people)} differ in {name}, and so are "
+                "fitted apart. To pool them, make those cells agree."
+            )
+    return notes

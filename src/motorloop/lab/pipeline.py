@@ -12,10 +12,10 @@ import pandas as pd
 import xarray as xr
 
 from motorloop import recordings
-from motorloop.analysis import arma, groups, linearity, sway
+from motorloop.analysis import arma, design, groups, linearity, sway
 from motorloop.analysis.spectra import band_means
 from motorloop.analysis.sway.frequency import FEWEST_SAMPLES
-from motorloop.analysis.sway.mass import HEIGHT_M
+from motorloop.analysis.sway.mass import CENTRE_OF_MASS, COM_SHARE, HEIGHT_M, is_centre_of_mass
 from motorloop.analysis.sway.series import rate_of
 from motorloop.analysis.sway.table import Axis, measure_axes
 from motorloop.checks import instance, thread_count
@@ -31,7 +31,6 @@ FREQUENCIES = np.geomspace(0.02, 5, 80)  # Hz
 LAGS = np.geomspace(0.02, 10, 60)  # seconds
 PATH_POINTS = 1500
 MODEL_COLUMNS = "arma_a1", "arma_a2", "arma_c1", "arma_c2", "arma_fit_pct", "linearity_p_value"
-COM_SHARE = 0.51  # of stature, from the ankle to the centre of mass: about 0.55 less 0.04
 
 
 class _Trial(NamedTuple):
@@ -50,10 +49,11 @@ class Analysis(Plottable):
     curves: xr.Dataset
     compared: list[str]  # the measures for which group statistics make sense
     factors: list[str]
+    fixed: list[str]  # every condition, compared or not: trials that differ in one are no repeats
     settings: dict[str, Any]
     failures: dict[str, str]
     skipped: dict[str, str]  # the reason for each file, subfolder or sheet that was not read
-    notes: list[str]  # on how the subjects table was understood
+    notes: list[str]  # on how the subjects table and the recordings were understood
 
 
 def analyze(
@@ -87,18 +87,20 @@ def analyze(
 def _measure(run: xr.Dataset, preprocessing: sway.Preprocessing, stature: float | None) -> _Trial:
     identity = {"file": run["file"].item(), "part": run["part"].item()}
     identity["path"] = run.encoding["source"]
+    identity["quantity"] = run["quantity"].item()
     quality = {str(n): v.item() for n, v in run.data_vars.items() if "time" not in v.dims}
     run = sway.preprocess(run, preprocessing)
     ap = run["cop"].values[0]
     ml = run["cop_ml"].values[0] if "cop_ml" in run else None
     rate = rate_of(run["cop"])
     height = COM_SHARE * stature if stature else HEIGHT_M
+    is_mass = is_centre_of_mass(run).item()
     if len(ap) < max(round(rate), FEWEST_SAMPLES):
         raise InputError(
             f"has only {len(ap)} samples to measure, over {len(ap) / rate:.2g} s. Check --trim."
         )
-    measures, axes = measure_axes(ap, ml, rate, height)
-    measures |= _models(ap, rate) | {"com_height_m": height}
+    measures, axes = measure_axes(ap, ml, rate, None if is_mass else height)
+    measures |= _models(ap, rate) | {"com_height_m": np.nan if is_mass else height}
     return _Trial(identity, measures, quality, _curves(list(axes.values())))
 
 
@@ -139,26 +141,43 @@ def _gathered(
     failures: dict[str, str],
     skipped: dict[str, str],
 ) -> Analysis:
-    identity = pd.DataFrame([t.identity for t in trials], columns=["file", "part", "path"])
+    columns = ["file", "part", "quantity", "path"]
+    identity = pd.DataFrame([t.identity for t in trials], columns=columns)
     values = pd.DataFrame([t.measures for t in trials])
     quality = pd.DataFrame([t.quality for t in trials])
+    not_compared = "duration_s", "rate_hz", "linearity_p_value", "com_height_m"
+    compared = [n for n in values if n not in not_compared and values[n].notna().any()]
     described, factors, notes = pd.DataFrame(), [], []
+    fixed = ["quantity"] if design.mixes_quantities(identity) else []
     if subjects is not None:
         places = list(zip(identity["path"], identity["part"], strict=True))
         described, unmatched = subjects.describe(places)
         clashes = {
             n: f"{n}_listed"
             for n in described
-            if n in (*values, *identity, *groups.RESERVED, "cell")
+            if n in (*values, *identity, *groups.RESERVED, "cell", "adequate", "not_identified")
         }
         described = described.rename(columns=clashes)
-        factors = [clashes.get(factor, factor) for factor in subjects.factors]
+        factors = [clashes.get(name, name) for name in subjects.factors]
+        protocols = design.other_protocols(values[described["subject"].notna()], compared)
+        # A common filter takes out the noise through which a rate changes the measures.
+        pooled = [*subjects.pool, *(["rate_hz"] if settings["lowpass"] else [])]
+        fixed += [name for name in protocols if name not in pooled]
+        known = pd.concat([described, pd.concat([identity, values], axis=1)[fixed]], axis=1)
+        fixed = [clashes.get(name, name) for name in subjects.fixed] + fixed
         failures = failures | unmatched
-        notes = design_notes(described, factors)
+        notes = [*design_notes(known, factors, fixed), *subjects.body.notes]
+        if subjects.body.unclear_mass:
+            notes.append(f"{subjects.body.unclear_mass} No measure depends on it.")
         if unused := subjects.unused(places):
             notes.append(
                 f"{len(unused)} row(s) of the table have no measured trial: {listed(unused)}."
             )
+    if count := identity["quantity"].eq(CENTRE_OF_MASS).sum():
+        notes.append(
+            f"{count} trial(s) hold the centre of mass, not the centre of pressure: see the column "
+            "quantity. The two are never pooled or compared."
+        )
     dimensions = {
         "path": ("trial", "axis", "point"),
         "power": ("trial", "axis", "frequency"),
@@ -170,13 +189,13 @@ def _gathered(
         {"axis": ["ap", "ml"], "frequency": FREQUENCIES, "lag": LAGS},
     )
     names, paths = identity[["file", "part"]], identity[["path"]]
-    not_compared = "duration_s", "rate_hz", "linearity_p_value", "com_height_m"
     return Analysis(
-        measures=pd.concat([names, described, values, paths], axis=1),
+        measures=pd.concat([names, described, identity["quantity"], values, paths], axis=1),
         quality=pd.concat([names, values.filter(not_compared[:2]), quality, paths], axis=1),
         curves=curves,
-        compared=[n for n in values if n not in not_compared and values[n].notna().any()],
+        compared=compared,
         factors=factors,
+        fixed=fixed,
         settings=settings,
         failures=failures,
         skipped=skipped,

@@ -13,7 +13,7 @@ from motorloop.analysis.sway.table import CM_PER_M
 from motorloop.display import draw
 from motorloop.errors import InputError
 from motorloop.files import legible
-from motorloop.lab.reaches import Decomposition, Movement
+from motorloop.lab.reaches import POOR_FIT, Decomposition, Movement
 from motorloop.plots import pulses as plots
 from motorloop.report import Figure, Report, Section, Table
 
@@ -35,14 +35,24 @@ def reach_report(found: Decomposition) -> Report:
 
 
 def summary(movements: pd.DataFrame) -> str:
-    """A sentence on the table of movements."""
-    counts, explained = movements["submovements"], movements["explained_pct"]
-    return (
-        f"{len(movements):,} movement(s) have a median of {counts.median():g} submovement(s) and "
-        f"{movements['speed_peaks'].median():g} peak(s) of speed. The median fit explains "
-        f"{explained.median():.1f}% of the velocity's sum of squares, and the worst "
-        f"{explained.min():.1f}%."
+    """A few sentences on the table of movements. A poor fit's count means little."""
+    explained = movements["explained_pct"]
+    good = movements[explained >= 100 * POOR_FIT]
+    words = []
+    if len(good):
+        words.append(
+            f"{len(good):,} movement(s) have a median of {good['submovements'].median():g} "
+            f"submovement(s) and {good['speed_peaks'].median():g} peak(s) of speed."
+        )
+    if poor := len(movements) - len(good):
+        words.append(
+            f"{poor:,} movement(s) are fitted poorly, below {POOR_FIT:.0%}, and are not counted."
+        )
+    words.append(
+        f"The median fit explains {explained.median():.1f}% of the velocity's sum of squares, and "
+        f"the worst {explained.min():.1f}%."
     )
+    return " ".join(words)
 
 
 def _movements(found: Decomposition, tables: dict[str, pd.DataFrame]) -> Section:

@@ -111,7 +111,7 @@ def _movement(reach: Reach, count: int | None, cutoff: float) -> Movement:
     if len(reach.time) < 2:
         raise InputError("is too short for a movement: it has one sample. Export it again.")
     velocity = np.gradient(np.column_stack(axes), 1 / reach.rate, axis=0)
-    fit = submovements(reach.time, velocity, count, restrained=True)
+    fit = submovements(reach.time, velocity, count)
     if fit.explained < POOR_FIT:
         notes.append("The fit is poor: the trace is noisy, or has too many pulses or other shapes.")
     if count is None and fit.count == MAX_PULSES:

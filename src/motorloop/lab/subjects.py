@@ -11,13 +11,14 @@ from unicodedata import normalize
 
 import pandas as pd
 
+from motorloop.analysis import design
 from motorloop.errors import InputError, unknown
 from motorloop.files import PathLike
+from motorloop.lab.body import SIZES, Body, read_body, read_numbers
 
 MAX_BYTES = 20_000_000
-MAX_LEVELS = 8  # a column with more values is carried along, but not compared
 
-_BODY = {"mass_kg": (3, 500, "kilograms"), "height_m": (0.5, 2.5, "metres")}
+# Columns that are compared only on request.
 _NOT_FACTORS = re.compile(
     r"(file|subject|part|age|bmi|rep)(_?(no|number|years?))?"
     r"|(.*_)?(mass|weight|height|trial|repeat|repetition|order|date|note|comment|remark)s?"
@@ -33,14 +34,16 @@ class Subjects:
     table: pd.DataFrame
     source: Path
     factors: list[str]  # the columns whose levels are compared
-    faults: dict[int, str]  # by line: a mass or stature that could not be used, and is left empty
+    fixed: list[str]  # every condition, compared or not: trials that differ in one are no repeats
+    pool: list[str]  # the columns that the user wants trials to be pooled over
+    body: Body
 
     def row(self, path: str, part: int) -> pd.Series:
         """A trial's row, named by its line. Raises an `InputError` if it has no sound one."""
         if (line := self._line(path, part)) is None:
             raise InputError("is not in the subjects table. Add a row for it.")
-        if line in self.faults:
-            raise InputError(f"the subjects table's {self.faults[line]}")
+        if line in self.body.faults:
+            raise InputError(f"the subjects table's {self.body.faults[line]}")
         return self.table.loc[line]
 
     def stature(self, path: str, part: int) -> float | None:
@@ -87,36 +90,79 @@ class Subjects:
 
 
 def read_subjects(
-    path: PathLike, factors: Sequence[str] | None = None, *, strict: bool = True
+    path: PathLike,
+    factors: Sequence[str] | None = None,
+    *,
+    pool: Sequence[str] = (),
+    strict: bool = True,
 ) -> Subjects:
     """Read delimited text or a workbook with the columns `file` and `subject`, and any others.
 
-    `factors` names the columns to compare. By default they are those that hold a few labels.
-    Unless `strict`, a mass or stature that cannot be used spoils only its own row.
+    Parameters
+    ----------
+    factors
+        The columns to compare. By default they are those that hold a few labels. Any other
+        condition is held fixed.
+    pool
+        Conditions whose trials are to count as repeats, such as "session" for a test and retest.
+        "duration_s" and "rate_hz" may be among them.
+    strict
+        If false, a mass or stature that cannot be used spoils only its own row.
     """
     try:
         table = _table(_rows(Path(path)))
-        if (faults := _read_body(table)) and strict:
-            raise InputError(faults[min(faults)])
-        return Subjects(table, Path(path).resolve(), _factors(table, factors), faults)
+        chosen = None if factors is None else _column_names(factors)
+        body = read_body(table, chosen or ())
+        if body.faults and strict:
+            raise InputError(body.faults[min(body.faults)])
+        _check_identifiers(table)
+        pooled = _column_names(pool)
+        columns = [name for name in table if name not in ("file", "subject", "part", *SIZES)]
+        _check_choice(chosen or [], pooled, columns)
+        labels = table[["subject", *(name for name in columns if name not in body.columns)]]
+        usual = _usual_factors(labels) if chosen is None else chosen
+        compared = [name for name in usual if name not in pooled]
+        others = design.other_conditions(labels, [*compared, *labels.filter(pooled)])
+        fixed = design.conditions(labels, compared) + others
+        return Subjects(table, Path(path).resolve(), compared, fixed, pooled, body)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _factors(table: pd.DataFrame, chosen: Sequence[str] | None) -> list[str]:
-    names = [name for name in table if name not in ("file", "subject", "part", *_BODY)]
-    if chosen is None:
-        return [
-            name
-            for name in names
-            if not _NOT_FACTORS.fullmatch(name)
-            and 2 <= table[name].nunique() <= MAX_LEVELS
-            and table[name].notna().mean() > 0.5
-        ]
-    for name in (chosen := list(dict.fromkeys(map(_column_name, chosen)))):
-        if name not in names:
-            raise unknown("factor", name, names)
-    return chosen
+def _check_choice(factors: list[str], pooled: list[str], columns: list[str]) -> None:
+    for name in factors:
+        if name not in columns:
+            raise unknown("factor", name, columns)
+    for name in pooled:
+        if name not in (*columns, *design.PROTOCOL):
+            raise unknown("column to pool over:", name, (*columns, *design.PROTOCOL))
+        if name in factors:
+            raise InputError(f"{name} is to be both compared and pooled over. Choose one.")
+
+
+def _check_identifiers(table: pd.DataFrame) -> None:
+    """If each group is numbered from 1, different people would be compared as pairs."""
+    for name in filter(design.describes_person, table):
+        levels = table.groupby("subject")[name].nunique()
+        if len(shared := levels.index[levels > 1]) > 1:
+            raise InputError(
+                f"subjects {shared[0]} and {shared[1]} each have more than one {name}. Give each "
+                f"person an identifier of their own across all groups. If {name} does change "
+                "within a person, rename it, as to condition."
+            )
+
+
+def _usual_factors(labels: pd.DataFrame) -> list[str]:
+    """The columns that hold a few labels, are mostly filled in, and do not count repeats."""
+    conditions = design.other_conditions(labels, [])
+    return [
+        name
+        for name in labels
+        if not (_NOT_FACTORS.fullmatch(name) or design.is_remark(name))
+        and 2 <= labels[name].nunique() <= design.MAX_LEVELS
+        and labels[name].notna().mean() > 0.5
+        and (name in conditions or not design.counts_repeats(labels, name, conditions))
+    ]
 
 
 def _rows(path: Path) -> list[list[str]]:
@@ -164,8 +210,10 @@ def _table(rows: list[list[str]]) -> pd.DataFrame:
     for name in ("file", "subject"):
         if table[name].isna().any():
             raise InputError(f"line {table[name].isna().idxmax()} has no {name}. Fill it in.")
-    if "part" in table and (faults := _read_numbers(table, "part")):
-        raise InputError(faults[min(faults)])
+    if "part" in table:
+        table["part"], faults = read_numbers(table["part"])
+        if faults:
+            raise InputError(faults[min(faults)])
     trials = table.filter(["part"]).assign(file=table["file"].map(_key))
     if trials.duplicated().any():
         line = trials.duplicated().idxmax()
@@ -179,26 +227,10 @@ def _values(cells: pd.Series) -> pd.Series:
     folded = folded.mask(
         folded == "" if cells.name in ("file", "subject") else folded.isin(_MISSING)
     )
-    return folded.map(cells.groupby(folded).first())  # the first spelling of each
-
-
-def _read_body(table: pd.DataFrame) -> dict[int, str]:
-    """Turn mass and stature into numbers, and return the fault of each line that has one."""
-    faults: dict[int, str] = {}
-    for name, (low, high, unit) in _BODY.items():
-        if name in table:
-            faults |= _read_numbers(table, name)
-            for line, value in table[name][(table[name] < low) | (table[name] > high)].items():
-                faults[line] = f"line {line}: {name} is {value:g}. Give it in {unit}."
-            table[name] = table[name].where(table[name].between(low, high))
-    return faults
-
-
-def _read_numbers(table: pd.DataFrame, name: str) -> dict[int, str]:
-    cells = table[name].dropna().astype(str)
-    table[name] = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
-    bad = cells[table[name][cells.index].isna()].items()
-    return {line: f"line {line}: {name} is {cell!r}. Write a plain number." for line, cell in bad}
+    # Of the spellings of one label, the commonest is kept, and then the last in the alphabet.
+    counts = Counter(cells)
+    spellings = {text.casefold(): text for text in sorted(counts, key=lambda t: (counts[t], t))}
+    return folded.map(spellings)
 
 
 def _tidied(cell: str) -> str:
@@ -208,6 +240,10 @@ def _tidied(cell: str) -> str:
 
 def _column_name(label: str) -> str:
     return re.sub(r"\W+", "_", label.casefold()).strip("_")
+
+
+def _column_names(labels: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(_column_name, [labels] if isinstance(labels, str) else labels)))
 
 
 def _is_header(row: list[str]) -> bool:

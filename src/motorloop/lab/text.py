@@ -6,9 +6,12 @@ import pandas as pd
 import xarray as xr
 
 from motorloop import storage
-from motorloop.analysis import groups
+from motorloop.analysis import design, groups
+from motorloop.analysis.levels import sorted_by
+from motorloop.analysis.sway.mass import CENTRE_OF_MASS
 from motorloop.display import draw
 from motorloop.errors import InputError
+from motorloop.lab.design import cell_labels
 from motorloop.lab.pipeline import Analysis
 from motorloop.plots import trials as plots
 from motorloop.report import Figure, Report, Section, Table
@@ -16,7 +19,7 @@ from motorloop.report.writer import format_cell
 
 HEADLINE = "rms_ap_cm", "ellipse_area_cm2", "mean_velocity_cm_s", "mean_frequency_hz"
 MAX_STABILOGRAMS = 60
-MAX_CONDITIONS_DRAWN = 6
+MAX_CELLS_DRAWN = 24
 _INTERVALS = {"mean": "mean", "difference": "difference", "hedges_g": "g", "icc": "icc"}
 
 
@@ -50,9 +53,17 @@ def _measures(analysis: Analysis) -> Section:
         )
     if count and table["rate_hz"].max() > 1.05 * table["rate_hz"].min():
         words += " Their rates differ, which changes velocities unless they are filtered alike."
-    shown = table.filter(["file", "part", "subject", *analysis.factors, *_headline(analysis)])
+    if "subject" not in table:  # otherwise they stand with the statistics
+        words = " ".join([words, *analysis.notes])
+    labels = [*analysis.factors, *analysis.fixed, *(["quantity"] if _has_mass(table) else [])]
+    shown = table[list(dict.fromkeys(table.filter(["file", "part", "subject", *labels])))]
+    shown = shown.join(table[_headline(analysis)])
     caption = f"Each trial. The file has all {len(analysis.compared)} measures."
     return Section("Measures", [words, Table("measures", caption, table, count > 20, shown)])
+
+
+def _has_mass(trials: pd.DataFrame) -> bool:
+    return bool(trials["quantity"].eq(CENTRE_OF_MASS).any())
 
 
 def _groups(analysis: Analysis) -> Section:
@@ -74,12 +85,12 @@ def _groups(analysis: Analysis) -> Section:
     }
     items: list[Any] = [method, *analysis.notes]
     functions = groups.summarise, groups.effects, groups.repeatability
-    means = _people(trials, factors, headline)
-    if 0 < means.sizes["cell"] <= 4 * MAX_CONDITIONS_DRAWN:
+    means = _people(*groups.prepared(trials, headline, factors, analysis.fixed), factors, headline)
+    if 0 < means.sizes["cell"] <= MAX_CELLS_DRAWN:
         caption = "A dot for each person, joined across conditions; a bar at the mean over people."
         items.append(_figure("people", caption, means, plots.people, analysis))
     for (name, caption), function in zip(captions.items(), functions, strict=True):
-        if len(table := function(trials, analysis.compared, factors)):
+        if len(table := function(trials, analysis.compared, factors, analysis.fixed)):
             shown = condensed(table[table["measure"].isin(headline)])
             items.append(Table(name, caption, table, shown=shown))
     return Section("Conditions and groups", items)
@@ -105,20 +116,16 @@ def condensed(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _people(trials: pd.DataFrame, factors: list[str], measures: list[str]) -> xr.Dataset:
-    """Each person's mean at each combination of levels."""
-    trials = trials.dropna(subset=factors).assign(cell=cell_labels(trials, factors))
-    within = groups.conditions(trials, factors)
-    order = [*(factor for factor in factors if factor not in within), *reversed(within)]
-    trials = trials.sort_values(order, key=lambda levels: pd.Series(pd.factorize(levels)[0]))
+def _people(
+    trials: pd.DataFrame, held: list[str], factors: list[str], measures: list[str]
+) -> xr.Dataset:
+    """Each person's mean at each combination of the levels of `factors` and the conditions."""
+    trials = trials.dropna(subset=factors)
+    order = [*(factor for factor in factors if factor not in held), *reversed(held)]
+    labels = cell_labels(trials, list(dict.fromkeys([*factors, *held]))).astype(str)
+    trials = sorted_by(trials.assign(cell=labels), order)
     means = trials.groupby(["cell", "subject"])[measures].mean().to_xarray()
     return means.reindex(cell=list(trials["cell"].unique()))
-
-
-def cell_labels(trials: pd.DataFrame, factors: list[str]) -> pd.Series:
-    """Each trial's levels in words."""
-    rows = trials[factors].fillna("unknown").to_numpy()
-    return pd.Series([", ".join(row) or "all" for row in rows], trials.index)
 
 
 def _quality(analysis: Analysis) -> Section:
@@ -136,18 +143,27 @@ def _curves(analysis: Analysis) -> Section:
     table, curves = analysis.measures, analysis.curves
     is_split = table.groupby("path")["part"].transform("max") > 1
     names = table["file"].where(~is_split, table["file"] + " #" + table["part"].astype(str))
-    labels = cell_labels(table, groups.conditions(table, analysis.factors))
-    if labels.nunique() > MAX_CONDITIONS_DRAWN:
-        labels[:] = "all"
-    curves = curves.assign_coords(name=("trial", list(names)), condition=("trial", list(labels)))
+    if design.mixes_quantities(table):
+        names = names.mask(table["quantity"] == CENTRE_OF_MASS, names + " (CoM)")
+    held = table[analysis.fixed]
+    held = held.assign(**held.filter(design.PROTOCOL).apply(design.protocol_levels))
+    labels = cell_labels(held, analysis.fixed)
+    curves = curves.assign_coords(
+        name=("trial", list(names)),
+        condition=("trial", list(labels)),
+        condition_number=("trial", labels.cat.codes.to_numpy(int)),
+    )
     paths = curves[["path", "ellipse"]].isel(trial=slice(MAX_STABILOGRAMS))
     which = (
         "each trial" if len(table) <= MAX_STABILOGRAMS else f"the first {MAX_STABILOGRAMS} trials"
     )
     lines = "Thin lines are trials, and thick ones the median of the trials in each condition."
+    if labels.nunique() > plots.MAX_CONDITIONS:
+        lines += f" Only the first {plots.MAX_CONDITIONS} conditions are drawn."
+    signal = " or ".join(sorted(table["quantity"].unique(), reverse=True))
     figures = {
         "stabilograms": (
-            f"The centre of pressure in {which}, front-back upwards, with its 95% prediction "
+            f"The {signal} in {which}, front-back upwards, with its 95% prediction "
             "ellipse. All share one scale. A trial with one axis is drawn against time.",
             paths,
             plots.stabilograms,
@@ -166,15 +182,19 @@ def _plot(analysis: Analysis) -> Any:
 
 
 def _linearity(analysis: Analysis) -> Section:
-    p_values = analysis.measures["linearity_p_value"].dropna()
+    items = []
+    for quantity, trials in analysis.measures.groupby("quantity"):
+        p_values = trials["linearity_p_value"].dropna()
+        items.append(
+            f"Of {len(p_values):,} trial(s) of the {quantity} that are long enough to test, "
+            f"{(p_values < 0.05).sum():,} reject a linear model of the front-back sway at the 5% "
+            f"level. Chance alone would give {0.05 * len(p_values):.3g}."
+        )
     words = (
-        f"Of {len(p_values):,} trial(s) that are long enough to test, {(p_values < 0.05).sum():,} "
-        "reject a linear model of the front-back sway at the 5% level. Chance alone would give "
-        f"{0.05 * len(p_values):.3g}. A rejection means not linear. It does not mean intermittent: "
-        "a weight shift or an artefact can cause one too. The p-values and ARMA(2,2) coefficients "
-        "are in measures.csv."
+        "A rejection means not linear. It does not mean intermittent: a weight shift or an "
+        "artefact can cause one too. The p-values and ARMA(2,2) coefficients are in measures.csv."
     )
-    return Section("Is the sway linear?", [words])
+    return Section("Is the sway linear?", [*items, words])
 
 
 def _settings(analysis: Analysis) -> Section:

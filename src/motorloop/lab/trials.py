@@ -50,6 +50,7 @@ class Trials:
     trials: list[Trial]
     table: pd.DataFrame
     factors: list[str]
+    fixed: list[str]
     settings: dict[str, Any]
     failures: dict[str, str]
     skipped: dict[str, str]
@@ -69,6 +70,8 @@ def read_trials(
     trimming = Preprocessing(trim=trim)
     if "height_m" not in instance(subjects, Subjects, "subjects").table:
         raise InputError(f"{subjects.source}: has no column height_m. Add each stature, in metres.")
+    if subjects.body.unclear_mass:
+        raise InputError(f"{subjects.source}: {subjects.body.unclear_mass}")
     files, skipped = recordings.list_files(paths, subjects.source)
     trials, failures, sheets = each_trial(
         files,
@@ -80,7 +83,8 @@ def read_trials(
     places = [(trial.path, trial.part) for trial in trials]
     table, unclear = subjects.describe(places, "It is not fitted.")
     kept = table.dropna(subset="subject")
-    copies = _copies({place: trials[place] for place in kept.index})
+    by_name = sorted(kept.index, key=lambda place: places[place])
+    copies = _copies({place: trials[place] for place in by_name})
     for copy, original in copies.items():
         failures[trials[copy].name] = (
             f"is a copy of {trials[original].name}, which is fitted in its place. Check which "
@@ -88,13 +92,14 @@ def read_trials(
         )
     kept = kept.drop(index=list(copies))
     trials = [trials[place] for place in kept.index]
-    notes = _repair_notes(trials)
+    notes = [*subjects.body.notes, *_repair_notes(trials)]
     if unused := subjects.unused(places):
         notes.append(f"{len(unused)} row(s) of the table have no fitted trial: {listed(unused)}.")
     return Trials(
         trials,
         kept.reset_index(drop=True),
         subjects.factors,
+        subjects.fixed,
         {"trim": trim, **reading},
         failures | unclear,
         skipped | sheets,

@@ -111,10 +111,15 @@ def conditions(data: xr.Dataset) -> Figure:
     figure = new_figure(10, 0.8 + 0.7 * len(cells))
     panels = _panels(figure, list(map(str, data)), sharey=True)
     for axes, values in zip(panels, data.values(), strict=True):
-        median, low, high = values.transpose("end", "cell", "subject").values
+        values = values.transpose("end", "cell", "subject")
+        median, low, high = values.values
+        if np.isnan(median).all():
+            axes.text(0.5, 0.5, "not identified", ha="center", transform=axes.transAxes)
+            axes.set(xscale="linear", xticks=[])
+            continue
         axes.hlines(rows.ravel(), low.ravel(), high.ravel(), color=BLUE, lw=0.6, alpha=0.5)
         axes.plot(median.ravel(), rows.ravel(), "o", color=BLUE, ms=3, mew=0)
-        axes.vlines(np.nanmean(median, axis=1), cells - 0.42, cells + 0.42, color="black")
+        axes.vlines(values[0].mean("subject"), cells - 0.42, cells + 0.42, color="black")
         if axes.get_xscale() == "log":  # whole decades, so that there are two labels or more
             ends = np.floor(np.log10(np.nanmin(low))), np.ceil(np.log10(np.nanmax(high)))
             axes.set_xlim(10 ** ends[0], 10 ** ends[1])

@@ -12,6 +12,7 @@ from matplotlib.patches import Ellipse
 from motorloop.plots.style import BLUE, COLOURS, LOG_LOG, RED, new_figure, styled
 
 MAX_THIN_LINES = 200
+MAX_CONDITIONS = 4 * len(COLOURS)
 _AXES = {"ap": "Front-back", "ml": "Sideways"}
 _TITLES = {
     "rms_ap_cm": "RMS, front-back (cm)",
@@ -85,29 +86,34 @@ def people(data: xr.Dataset) -> Figure:
 
 
 def _curves(values: xr.DataArray, along: str, **labels: str) -> Figure:
+    """A row of panels for as many conditions as there are colours. None is merged with another."""
     values = values.where(values > 0)
     present = [axis for axis in _AXES if values.sel(axis=axis).notnull().any()] or ["ap"]
-    figure = new_figure(1 + 3.75 * len(present), 3.4)
-    panels = figure.subplots(1, len(present), sharey=True, squeeze=False)[0]
-    for axes, axis in zip(panels, present, strict=True):
-        axes.set(title=_AXES[axis], xmargin=0, **LOG_LOG, **labels)
-        _draw_conditions(axes, values.sel(axis=axis), values[along].values)
-        axes.label_outer()
-    lines = panels[0].get_lines()
-    if len(lines) > 1:
-        legend = panels[0].legend(lines, [shortened(str(line.get_gid()), 40) for line in lines])
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+    numbers = np.unique(values["condition_number"])[:MAX_CONDITIONS]
+    rows = np.split(numbers, range(len(COLOURS), len(numbers), len(COLOURS)))
+    figure = new_figure(1 + 3.75 * len(present), 0.6 + 2.8 * len(rows))
+    grid = figure.subplots(len(rows), len(present), sharex=True, sharey=True, squeeze=False)
+    for panels, row in zip(grid, rows, strict=True):
+        for axes, axis in zip(panels, present, strict=True):
+            axes.set(title=_AXES[axis], xmargin=0, **LOG_LOG, **labels)
+            _draw_conditions(axes, values.sel(axis=axis), values[along].values, row)
+            axes.label_outer()
+        if len(numbers) > 1:
+            lines = panels[0].get_lines()
+            legend = panels[0].legend(lines, [shortened(str(line.get_gid()), 40) for line in lines])
+            for text in legend.get_texts():
+                text.set_parse_math(False)
     return figure
 
 
-def _draw_conditions(axes: Axes, values: xr.DataArray, x: np.ndarray) -> None:
+def _draw_conditions(axes: Axes, values: xr.DataArray, x: np.ndarray, numbers: np.ndarray) -> None:
     every = math.ceil(values.sizes["trial"] / MAX_THIN_LINES)
-    for condition, colour in zip(dict.fromkeys(values["condition"].values), COLOURS, strict=False):
-        trials = values[values["condition"].values == condition].to_pandas()
+    for number, colour in zip(numbers, COLOURS, strict=False):
+        chosen = values[values["condition_number"].values == number]
+        trials = chosen.to_pandas()
         thin = [np.column_stack([x, trial]) for trial in trials.values[::every]]
         axes.add_collection(LineCollection(thin, color=colour, lw=0.3, alpha=0.25))
-        axes.plot(x, trials.median(), color=colour, lw=1.8, gid=condition)
+        axes.plot(x, trials.median(), color=colour, lw=1.8, gid=chosen["condition"].values[0])
 
 
 def shortened(text: str, length: int) -> str:

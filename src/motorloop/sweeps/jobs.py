@@ -8,7 +8,7 @@ import xarray as xr
 
 from motorloop import presets
 from motorloop.analysis import sway
-from motorloop.analysis.sway.mass import HEIGHT_M
+from motorloop.analysis.sway.mass import HEIGHT_M, is_centre_of_mass
 from motorloop.analysis.sway.preprocessing import axes_of
 from motorloop.analysis.sway.series import rate_of
 from motorloop.checks import by_name, instance, whole
@@ -186,6 +186,13 @@ class MeasureRecordings:
         self.signals = [[run[n].values.ravel() for n in axes_of(run)] for run in recordings]
         self.rates = [rate_of(run["cop"]) for run in recordings]
         self.files, self.parts = ([run[n].item() for run in recordings] for n in ("file", "part"))
+        is_mass = [is_centre_of_mass(run).item() for run in recordings]
+        if any(is_mass) and not all(is_mass):
+            raise InputError(
+                f"{self.files[is_mass.index(True)]} holds a centre of mass, and "
+                f"{self.files[is_mass.index(False)]} a centre of pressure. Sweep each kind apart."
+            )
+        self.height = None if any(is_mass) else HEIGHT_M
 
     def results(self, setup: Any) -> Sequence[str]:
         return sway.COLUMNS
@@ -198,7 +205,7 @@ class MeasureRecordings:
                 ap, ml, *_ = *(steps.apply(signal, rate) for signal in signals), None
             except InputError as error:
                 raise InputError(f"{file}: {error}") from None
-            rows.append(sway.measure_trial(ap, ml, rate))
+            rows.append(sway.measure_trial(ap, ml, rate, height=self.height))
         variables = {name: ("recording", [row[name] for row in rows]) for name in sway.COLUMNS}
         labels = {"file": ("recording", self.files), "part": ("recording", self.parts)}
         return xr.Dataset(variables, labels)

@@ -1,7 +1,5 @@
 """From a trace to its pulses: checks, scaling, and the choice of count and of rivals."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,7 +17,6 @@ SAMPLES_PER_PULSE = 4  # the fewest within one pulse, and the fewest of the trac
 SHORTEST = 0.05  # s, or this share of a trace that lasts under a second
 LONGEST = 2.0  # times the trace
 RESTRAINED, FREE = 1.0, 3e-4  # how much the cost grows as pulses cancel: see `descend`
-MAX_CANCELLATION = 4.0
 PATIENCE = 2  # counts tried beyond the chosen one, and more while each gains `PROMISING`
 PROMISING = 0.01  # of the sum of squares
 RIVALRY = 0.5  # the most evidence against a rival, in prices of a pulse
@@ -30,7 +27,7 @@ def submovements(
     velocity: ArrayLike,
     count: int | None = None,
     *,
-    restrained: bool | None = None,
+    restrained: bool = True,
 ) -> Submovements:
     """Fit overlapping minimum-jerk pulses to one movement. The same trace gives the same answer.
 
@@ -48,7 +45,7 @@ def submovements(
         noise or a filter would explain.
     restrained
         Whether to accept a slightly larger error rather than large pulses that cancel each other.
-        By default a chosen count is restrained, and a given count gets the least error.
+        If false, the fit has the least error: check its `cancellation`.
     """
     times, values = checked_trace(time, velocity)
     most = _most_pulses(values)
@@ -57,8 +54,7 @@ def submovements(
             f"count is {count}, but at most {most} pulses can be fitted to {len(times)} samples. "
             "Ask for fewer, or divide the trace."
         )
-    is_restrained = count is None if restrained is None else restrained
-    trace, back = _scaled(times, values, RESTRAINED if is_restrained else FREE)
+    trace, back = _scaled(times, values, RESTRAINED if restrained else FREE)
     search = Search(trace)
     fits, explained = _choose_count(search, most) if count is None else (search.settle(count), {})
 
@@ -71,14 +67,7 @@ def submovements(
         amplitudes = sizes[:, np.newaxis] * heights[:, : len(back)] @ back
         amplitudes = amplitudes.reshape(-1, *given[1].shape[1:])
         found.append((*given, onsets[order], span * durations[order], amplitudes[order]))
-    result = Submovements(*found[0], tuple(Pulses(*rival) for rival in found[1:]), explained)
-    if restrained is None and not is_restrained and result.cancellation > MAX_CANCELLATION:
-        warnings.warn(
-            f"The {count} pulses with the least error largely cancel each other. Give "
-            "restrained=True for pulses of the movement's own size.",
-            stacklevel=2,
-        )
-    return result
+    return Submovements(*found[0], tuple(Pulses(*rival) for rival in found[1:]), explained)
 
 
 def _most_pulses(values: np.ndarray) -> int:

@@ -9,9 +9,12 @@ import xarray as xr
 from motorloop.analysis.sway.filters import both_ways
 from motorloop.analysis.sway.series import as_series, centred, rate_of
 from motorloop.checks import POSITIVE
+from motorloop.errors import InputError
 
 GRAVITY = 9.81
 HEIGHT_M = 1.0
+COM_SHARE = 0.521  # of stature, from the ankle to the centre of mass
+CENTRE_OF_MASS = "centre of mass"  # a recording's `quantity`, if it is no centre of pressure
 _SETTLING = 14  # time constants: by then a start-up transient is below a millionth
 
 
@@ -46,6 +49,22 @@ def centre_of_mass(
     for trial in np.ndindex(values.shape[:-1]):
         values[trial] = _follow(as_series("signal", trials.values[trial]), rate, length)
     return trials.copy(data=values).transpose(*signal.dims).rename("com")
+
+
+def is_centre_of_mass(run: xr.Dataset) -> np.ndarray:
+    """For each trial, whether the reader found a centre of mass. A simulation's is of pressure."""
+    quantity = run["quantity"].values if "quantity" in run else ""
+    return np.broadcast_to(quantity == CENTRE_OF_MASS, run.sizes.get("trial", 1))
+
+
+def require_pressure(run: xr.Dataset, user: str) -> None:
+    """Refuse a recording of the centre of mass. `user` names what needs the centre of pressure."""
+    if is_centre_of_mass(run).any():
+        raise InputError(
+            f"holds the centre of mass, and {user} needs the centre of pressure. Give the force "
+            "plate's recording. If the column is a centre of pressure under another label, say so "
+            "with --column, as in copx=LABEL."
+        )
 
 
 def mass(x: np.ndarray, rate: float, height: float) -> Mass:

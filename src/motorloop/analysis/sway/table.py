@@ -23,6 +23,7 @@ from motorloop.analysis.sway import (
 from motorloop.analysis.sway.preprocessing import Preprocessing, axes_of, history, preprocess
 from motorloop.analysis.sway.series import SLACK, Curve, as_pair, as_rate, as_series, rate_of
 from motorloop.checks import POSITIVE, thread_count
+from motorloop.errors import InputError
 from motorloop.parallel import run_all
 
 CM_PER_M = 100.0
@@ -119,7 +120,7 @@ SETTINGS = MappingProxyType(
 
 
 def measure_trial(
-    ap: np.ndarray, ml: np.ndarray | None, rate: float, *, height: float = mass.HEIGHT_M
+    ap: np.ndarray, ml: np.ndarray | None, rate: float, *, height: float | None = mass.HEIGHT_M
 ) -> dict[str, float]:
     """Every measure of one trial, with NaN for those that cannot be had.
 
@@ -131,15 +132,17 @@ def measure_trial(
         Samples per second.
     height
         From the ankle to the centre of mass, in m. Only the estimates of that centre use it.
+        With None they are NaN, as they must be if `ap` and `ml` are a centre of mass already.
     """
     return measure_axes(ap, ml, rate, height)[0]
 
 
 def measure_axes(
-    ap: np.ndarray, ml: np.ndarray | None, rate: float, height: float
+    ap: np.ndarray, ml: np.ndarray | None, rate: float, height: float | None
 ) -> tuple[dict[str, float], dict[str, Axis]]:
     """The row of `measure_trial`, and those of the axes "ap" and "ml" that could be measured."""
-    rate, height = as_rate(rate), POSITIVE.number("height", height)
+    rate = as_rate(rate)
+    height = None if height is None else POSITIVE.number("height", height)
     given = [as_series("ap", ap)] if ml is None else as_pair(ap, ml)
     samples = len(given[0])
     row = dict.fromkeys(COLUMNS, math.nan) | {"duration_s": samples / rate, "rate_hz": rate}
@@ -147,6 +150,8 @@ def measure_axes(
         named = zip(("ap", "ml"), (x * CM_PER_M for x in given), strict=False)
         found = {axis: Axis.of(x, rate) for axis, x in named if _is_measurable(x)}
         for family, axes, names in _STEPS:
+            if family.needs_height and height is None:
+                continue
             if family.suits(samples, rate) and found.keys() >= set(axes):
                 inputs = (getattr(found[axis], family.takes) for axis in axes)
                 options = {"height": height} if family.needs_height else {}
@@ -174,9 +179,16 @@ def measures(
         ready = ready.expand_dims("trial")
     ap, *ml = (ready[name].transpose("trial", "time").values for name in axes_of(ready))
     rate = rate_of(ready["cop"])
+    is_mass = mass.is_centre_of_mass(ready)
+    if is_mass.any() and not is_mass.all():
+        raise InputError(
+            "Some trials hold a centre of mass and others a centre of pressure: see `quantity`. "
+            "Measure each kind apart."
+        )
 
     def measure(trial: int) -> dict[str, float]:
-        return measure_trial(ap[trial], ml[0][trial] if ml else None, rate, height=height)
+        sideways = ml[0][trial] if ml else None
+        return measure_trial(ap[trial], sideways, rate, height=None if is_mass[trial] else height)
 
     rows = run_all(measure, range(len(ap)), threads)
     frame = pd.DataFrame(rows, _index(ready), list(COLUMNS), float)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from motorloop.analysis.sway.mass import COM_SHARE
 from motorloop.engine.parameters import NonNegative
 from motorloop.engine.parts import Controller
 from motorloop.errors import InputError
@@ -13,7 +14,6 @@ from motorloop.noise import Coloured, White
 from motorloop.plants import InvertedPendulum
 
 GRAVITY = 9.81
-COM_SHARE = 0.521  # of stature, from the ankle to the centre of mass
 GYRATION = 0.0533  # the body's inertia about its centre of mass, over mass × stature²
 STIFFNESS, DAMPING = 0.8, 0.007  # the passive ankle's, over mgh
 FALL_ANGLE = 0.15  # at this lean the centre of mass is over the toes

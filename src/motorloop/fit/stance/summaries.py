@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 from scipy import fft
 
+from motorloop.analysis.sway.mass import COM_SHARE
 from motorloop.analysis.sway.series import rate_of
-from motorloop.fit.stance.model import COM_SHARE, toppling_rate
+from motorloop.fit.stance.model import toppling_rate
 
 BAND_EDGES = np.array(
     [

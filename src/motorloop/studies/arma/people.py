@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from motorloop.analysis.linearity import at_ten_hertz, linearity_test
+from motorloop.analysis.sway.mass import require_pressure
 from motorloop.errors import InputError
 from motorloop.recordings.reader import trial_labels
 from motorloop.studies.arma.protocol import (
@@ -30,6 +31,7 @@ def snapshots(recordings: Sequence[xr.Dataset]) -> tuple[dict[str, xr.Dataset], 
     usable, failures = {}, {}
     for label, run in zip(trial_labels(recordings), recordings, strict=True):
         try:
+            require_pressure(run, "the ARMA study")
             usable[label] = _snapshot(run["cop"].isel(trial=0))
         except InputError as error:
             failures[label] = str(error)

@@ -7,6 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from motorloop import analysis
+from motorloop.analysis.sway.mass import require_pressure
+from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.recordings.reader import trial_labels
 from motorloop.studies.runner import short_names
@@ -21,13 +23,19 @@ _QUANTILES = [0.1, 0.5, 0.9]
 
 
 def usable(recordings: Sequence[xr.Dataset]) -> tuple[list[xr.Dataset], dict[str, str]]:
-    """The recordings that are long enough, and the cause for each of the others."""
-    short = {
-        label: f"lasts {_seconds(run):g} s, and its spectrum needs {SHORTEST:g} s."
-        for label, run in zip(trial_labels(recordings), recordings, strict=True)
-        if _seconds(run) < SHORTEST
-    }
-    return [run for run in recordings if _seconds(run) >= SHORTEST], short
+    """The centres of pressure that are long enough, and the cause for each other recording."""
+    kept, failures = [], {}
+    for label, run in zip(trial_labels(recordings), recordings, strict=True):
+        try:
+            require_pressure(run, "the stance study")
+            if _seconds(run) < SHORTEST:
+                raise InputError(
+                    f"lasts {_seconds(run):g} s, and its spectrum needs {SHORTEST:g} s."
+                )
+            kept.append(run)
+        except InputError as error:
+            failures[label] = str(error)
+    return kept, failures
 
 
 def compare(
