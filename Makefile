@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test docs wheel benchmark
+.PHONY: demo test docs wheel lowest benchmark
 
 # To set the models beside people: make demo ARGS="--recordings FOLDER --ap x"
 demo: .venv/with-base
@@ -20,6 +20,10 @@ docs: .venv/with-docs
 
 wheel:
 	.ci/check-wheel $(PYTHON)
+
+# Needs the oldest Python that we support: the oldest libraries have no wheels for the newest.
+lowest:
+	.ci/check-lowest $(PYTHON)
 
 # To time submovements on real reaches: make benchmark REACHES=FOLDER
 benchmark: .venv/with-benchmark
