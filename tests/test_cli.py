@@ -54,6 +54,28 @@ def test_a_saved_controller_runs_as_the_learned_preset_does(call, model):
     )
 
 
+def test_a_saved_controller_runs_in_another_world_only_on_request(call):
+    small = "--set grid.angle_cells=10 --set grid.velocity_cells=10"
+    call(f"learn {small} --set delay=0.1 --set plant.damping=5 --out learned")
+    run = "--controller learned/gains.nc --duration 1"
+    for line in (f"simulate {run}", f"stability --survival --vary delay=0:1 {run}"):
+        status, printed = call(line)
+        assert (status, "plant.damping = 5.0, delay = 0.1" in printed) == (2, True)
+    assert call(f"simulate {run} --set delay=0.1")[0] == 2
+    status, printed = call(f"simulate {run} --set delay=0.1 --set plant.damping=5")
+    assert (status, "Note" in printed) == (0, False)
+    for asked in ("intermittent", "--set delay=0.15 --set plant.damping=4"):
+        status, printed = call(f"simulate {asked} {run}")
+        assert (status, "another plant and delay" in printed) == (0, True)
+
+
+def test_saved_gains_run_in_the_noise_that_their_row_is_simulated_in(call):
+    small = "--set grid.angle_cells=10 --set grid.velocity_cells=10"
+    call(f"learn row-j {small} --out learned")
+    saved = call("simulate row-j --controller learned/gains.nc --duration 5 --seed 1")[1]
+    assert saved.startswith(call(f"simulate row-j {small} --duration 5 --seed 1")[1])
+
+
 def test_a_policy_is_learned_saved_and_simulated(call):
     status, printed = call("learn reach --learners 8 --set episodes=300 --seed 2 --out learned")
     learned = ml.presets.REACH.learn(learners=8, episodes=300, seed=2)

@@ -204,6 +204,13 @@ def test_a_saved_sweep_still_opens_and_its_points_are_not_in_the_way(tmp_path):
     assert again["result"].values.tolist() == [0, 2]
 
 
+def test_a_body_that_nothing_disturbs_is_not_counted_as_surviving(linear):
+    unstable = linear.replace({"controller.p": 0, "controller.d": 0})
+    with pytest.warns(UserWarning, match="Nothing disturbs"):
+        result = ml.sweep(unstable, {"noise.intensity": [0, 0.2]}, ml.sweeps.Simulate(duration=20))
+    np.testing.assert_array_equal(result["survived"], [np.nan, 0])
+
+
 def test_a_map_shows_the_mean_over_the_other_parameters():
     axes = {"p": [3, 1, 2], "d": [1, 10, 100], "fall": [1, 2]}
     values = ml.sweep(COST, axes, lambda cost: cost.p * cost.d + cost.fall)["result"]

@@ -55,6 +55,7 @@ class Preset(Parameters):
             loop = self.under(kind.from_dataset(saved))
         except InputError as error:
             raise InputError(f"The saved controller does not suit this preset. {error}") from None
+        loop = loop.replace(noise=getattr(self, "simulated_noise", None) or self.noise)
         return Given(**vars(loop), reward=getattr(self, "reward", None))
 
     def loop(self) -> Loop:

@@ -17,9 +17,8 @@ if TYPE_CHECKING:
     from motorloop.presets import Preset
     from motorloop.report import Table
 
-PresetName = Annotated[
-    str, typer.Argument(metavar="PRESET", help="A starting point. `motorloop presets` lists them.")
-]
+_PRESET_HELP = "A starting point. `motorloop presets` lists them."
+PresetName = Annotated[str, typer.Argument(metavar="PRESET", help=_PRESET_HELP)]
 Changes = Annotated[
     list[str] | None,
     typer.Option(
@@ -73,6 +72,11 @@ Seed = Annotated[int | None, typer.Option(help="The seed of the noise. By defaul
 Threads = Annotated[int | None, typer.Option(help="By default, all usable cores.")]
 
 
+def preset_argument(default: str) -> Any:
+    """The preset's name, for a command that must know if one was given. Without one it is None."""
+    return typer.Argument(metavar="PRESET", help=_PRESET_HELP, show_default=default)
+
+
 def pairs(option: str, texts: Iterable[str] | None) -> dict[str, str]:
     """Texts such as "delay=0.1", by name."""
     found: dict[str, str] = {}
@@ -103,17 +107,38 @@ def initial_states(texts: list[str] | None) -> dict[str, Any]:
 
 
 def load_preset(
-    name: str, changes: list[str] | None, saved: "xr.Dataset | None" = None
+    name: str, changes: list[str] | None, saved: "xr.Dataset | None" = None, is_named: bool = True
 ) -> "Preset":
-    """The preset with the controller that `--controller` has saved, and after `--set`."""
+    """The preset with the controller that `--controller` has saved, and after `--set`.
+
+    A controller runs in another world than it was learned in only if the user has asked for that
+    world: by naming the preset (`is_named`), or with `--set`.
+    """
     from motorloop import presets
 
     preset, texts = presets.get(name), pairs("--set", changes)
     if saved is not None:
         preset = preset.with_saved(saved)
     preset = changed(preset, {path: parse_value(text) for path, text in texts.items()})
-    if saved is not None:
-        _note_other_world(preset, saved)
+    if saved is None:
+        return preset
+
+    others = _learned_otherwise(preset, saved)
+    unasked = [
+        f"{path} = {value}"
+        for path, value in others.items()
+        if not any(f"{given}.".startswith(f"{path}.") for given in texts)
+    ]
+    if unasked and not is_named:
+        raise InputError(
+            f"The controller was learned with {', '.join(unasked)}, unlike the default preset. "
+            f"Give those values with --set, or name the preset to run it in, such as {name}."
+        )
+    if others:
+        parts = dict.fromkeys(path.split(".")[0] for path in others)
+        complain(
+            f"Note: the controller was learned with another {' and '.join(parts)} than this run's."
+        )
     return preset
 
 
@@ -123,20 +148,25 @@ def load_controller(path: Path | None) -> "xr.Dataset | None":
     return None if path is None else storage.load(path)
 
 
-def _note_other_world(preset: "Preset", saved: "xr.Dataset") -> None:
+def _learned_otherwise(preset: "Preset", saved: "xr.Dataset") -> dict[str, Any]:
+    """Each value of the world that a controller was learned in, where the preset has another."""
     from motorloop import storage
 
-    made, now = storage.provenance(saved), preset.describe()
+    made = storage.provenance(saved)
     task = made.get("task", made)
     learned = task | task.get("loop", {})
-    if others := [
-        part
-        for part in ("plant", "delay", "noise", "reward")
-        if learned.get(part, now[part]) != now[part]
-    ]:
-        complain(
-            f"Note: the controller was learned with another {' and '.join(others)} than this run's."
-        )
+    now = preset.describe()
+    others: dict[str, Any] = {}
+    for part in ("plant", "delay", "noise", "reward"):
+        others |= _differences(part, learned.get(part, now[part]), now[part])
+    return others
+
+
+def _differences(path: str, learned: Any, now: Any) -> dict[str, Any]:
+    if isinstance(learned, dict) and isinstance(now, dict) and learned.keys() == now.keys():
+        inner = (_differences(f"{path}.{name}", learned[name], now[name]) for name in learned)
+        return {name: value for found in inner for name, value in found.items()}
+    return {} if learned == now else {path: learned}
 
 
 def check_out(out: Path | None, command: str, inputs: Iterable[Path | None] = ()) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from motorloop.report import Report, Table
 
+_DEFAULT_PRESET = "intermittent"
 _MAX_SAMPLES_DRAWN = 30_000
 
 
@@ -25,7 +26,7 @@ class Model(StrEnum):
 
 
 def simulate(
-    preset: options.PresetName = "intermittent",
+    preset: Annotated[str | None, options.preset_argument(_DEFAULT_PRESET)] = None,
     changes: options.Changes = None,
     controller: options.ControllerFile = None,
     duration: Annotated[float, typer.Option(help="Seconds in each trial.")] = 100,
@@ -56,7 +57,7 @@ def simulate(
     from motorloop.report.writer import format_cell
 
     saved, states = options.load_controller(controller), options.initial_states(initial)
-    setup = options.load_preset(preset, changes, saved)
+    setup = options.load_preset(preset or _DEFAULT_PRESET, changes, saved, is_named=bool(preset))
     options.check_out(out, "simulate", [controller])
     chain: dict[str, Any] = {"kernel": getattr(setup, "kernel", "paper"), "dt": 0.01}
     if saved is not None:
@@ -84,7 +85,7 @@ def simulate(
         settings = {name: made[name] for name in (*settings, "duration", "method")}
         settings |= {f"initial {name}": value for name, value in states.items()}
         parameters = options.parameter_table(setup, model=model.value, **settings)
-        title = f"Simulation of {controller or preset}"
+        title = f"Simulation of {controller or preset or _DEFAULT_PRESET}"
         report = _report(title, summary, run, table, parameters)
         write_report(report, out, [controller], {"run.nc": run})
     print(summary)

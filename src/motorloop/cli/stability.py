@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from motorloop.loop import Loop
     from motorloop.report import Table
 
+_DEFAULT_PRESET = "pd"
 _MAX_ROWS_SHOWN = 100
 
 
 def stability(
-    preset: options.PresetName = "pd",
+    preset: Annotated[str | None, options.preset_argument(_DEFAULT_PRESET)] = None,
     changes: options.Changes = None,
     controller: options.ControllerFile = None,
     vary: Annotated[
@@ -58,7 +59,8 @@ def stability(
 
     import motorloop as ml
 
-    setup = options.load_preset(preset, changes, options.load_controller(controller))
+    saved = options.load_controller(controller)
+    setup = options.load_preset(preset or _DEFAULT_PRESET, changes, saved, is_named=bool(preset))
     texts, points = options.pairs("--vary", vary), 21 if survival else 81
     axes = {path: _axis(text, mgh_of(setup, path), points) for path, text in texts.items()}
     if len(axes) > 2 or (survival and not axes):
@@ -92,7 +94,8 @@ def stability(
             items.append(_chart_table(chart))
         items.append(options.parameter_table(setup, **settings))
         sections = [Section("Stability", items)]
-        report = Report(f"Stability of {controller or preset}", sections, command="stability")
+        title = f"Stability of {controller or preset or _DEFAULT_PRESET}"
+        report = Report(title, sections, command="stability")
         write_report(report, out, [controller])
 
 

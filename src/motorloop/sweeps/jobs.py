@@ -112,6 +112,7 @@ class Simulate(Job):
             loop, gains = setup if isinstance(setup, Loop) else setup.loop(), {}
         failed_at, finished_at, batches = [], [], []
         for run in self._runs(loop, goal := _goal(setup)):
+            _require_motion(run, loop)
             failed_at.append(run.variables["failed_at"].values)
             finished_at += [run.variables["finished_at"].values] if goal else []
             batches.append(self.summarise(run, loop))
@@ -219,6 +220,15 @@ _SUMMARIES: dict[str, Any] = {
     "peak": lambda signal: np.maximum(signal.max(axis=1), -signal.min(axis=1)),
     "final": lambda signal: signal[:, -1].copy(),
 }
+
+
+def _require_motion(run: xr.Dataset, loop: Loop) -> None:
+    """A body that rests exactly upright never falls, however unstable its loop is."""
+    if not hasattr(loop.plant, "failed") or run.sizes["time"] < 2:
+        return
+    signals = [signal.values for signal in run.variables.values() if signal.ndim > 1]
+    if not any(signal[:, -1].any() or signal.any() for signal in signals):
+        raise InputError("Nothing disturbs this loop. Give it noise, a push or an initial state.")
 
 
 def _until_the_end(compute: Any, signals: np.ndarray) -> np.ndarray:
