@@ -27,10 +27,12 @@ maps = ["rms_cop"]
 
 def call(line, status=0):
     sys.argv = ["motorloop", *line.split()]
+    found = None
     try:
         main()
     except SystemExit as stop:
-        assert stop.code == status, f"`motorloop {line}` ended with status {stop.code}"
+        found = stop.code
+    assert found == status, f"`motorloop {line}` ended with status {found}"
 
 
 def readers():

@@ -70,10 +70,9 @@ def test_a_saved_controller_runs_in_another_world_only_on_request(call):
 
 
 def test_saved_gains_run_in_the_noise_that_their_row_is_simulated_in(call):
-    small = "--set grid.angle_cells=10 --set grid.velocity_cells=10"
-    call(f"learn row-j {small} --out learned")
+    call("learn row-j --out learned")
     saved = call("simulate row-j --controller learned/gains.nc --duration 5 --seed 1")[1]
-    assert saved.startswith(call(f"simulate row-j {small} --duration 5 --seed 1")[1])
+    assert saved.startswith(call("simulate row-j --duration 5 --seed 1")[1])
 
 
 def test_a_policy_is_learned_saved_and_simulated(call):
