@@ -7,6 +7,8 @@ import numpy as np
 import openpyxl
 import pytest
 import scipy.io
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from motorloop.errors import InputError
@@ -213,3 +215,11 @@ def test_a_file_that_is_cut_short_gets_our_own_message(tmp_path, save):
         path.write_bytes(whole[:length])
         message = f"is damaged, or no {path.suffix} file. Export it again."
         assert read_file(path, ap="x", unit="m") == ([], {str(path): message})
+
+
+@settings(max_examples=100)
+@given(st.dictionaries(st.integers(128, 330), st.sampled_from([0, 8, 14, 99, 255]), max_size=2))
+def test_damaged_matlab_tags_do_not_crash_the_process(tmp_path_factory, changes):
+    path = matlab(tmp_path_factory.mktemp("damaged"), {"fs": 50, "s": VECTORS})
+    path.write_bytes(bytes(changes.get(n, byte) for n, byte in enumerate(path.read_bytes())))
+    assert any(read_file(path, ap="x", unit="m"))

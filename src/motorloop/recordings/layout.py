@@ -190,7 +190,7 @@ def _holds_value(cells: list[str], column: Column) -> bool:
 def _is_unit_row(cells: list[str], width: int, separator: str) -> bool:
     if separator == " " and len(cells) != width:
         return False  # nothing says which column each unit belongs to
-    return any(map(is_unit, cells)) and not any(map(NUMBER.fullmatch, cells))
+    return not any(map(NUMBER.fullmatch, cells)) and any(map(is_unit, cells))
 
 
 def _unnamed(head: Sequence[str], options: Options) -> Layout:

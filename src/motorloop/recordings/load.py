@@ -104,7 +104,7 @@ def _body_weight(force: np.ndarray) -> float:
 
 def _check_steady(weights: np.ndarray) -> None:
     loaded = weights[weights >= UNLOADED]
-    if loaded.std() > MAX_VARIATION:
+    if loaded.size and loaded.std() > MAX_VARIATION:
         raise InputError(
             f"is not quiet stance: the vertical force runs from {max(np.nanmin(weights), 0):.0%} "
             f"to {loaded.max():.0%} of its usual value, as in a jump, a run or steps. Keep only "

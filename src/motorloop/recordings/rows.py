@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from motorloop.recordings.table import Table
 from motorloop.recordings.timestamps import ClockReader, unwrapped
 from motorloop.recordings.units import CLOCK
 
+SMALL_BLOCK = 128  # lines
 MAX_ALIKE = 8  # lines of a footer that differ only in their numbers; more are rows of samples
 
 _SUMMARY = re.compile(r"\W*(total|sum|mean|average|median|sd|std|min|max)\b", re.IGNORECASE)
@@ -55,6 +56,10 @@ class Rows:
         if (values := _plain_numbers(block, self.layout, self.clock_reader)) is not None:
             self._end_prose(first)
             lines = np.arange(first, first + len(block))
+        elif len(block) > SMALL_BLOCK:  # most of these lines may still be plain numbers
+            for start in range(0, len(block), SMALL_BLOCK):
+                self.add(block[start : start + SMALL_BLOCK], first + start)
+            return
         else:
             parsed = ((number, self._row(line, number)) for number, line in enumerate(block, first))
             rows = {number: row for number, row in parsed if row}
@@ -226,7 +231,9 @@ def _plain_numbers(block: list[str], layout: Layout, clock: ClockReader) -> np.n
         block = [line.replace(",", ".") for line in block]
     if separator == " ":
         widths = {len(line.split()) for line in block}
-    else:
+    elif set(map(str.count, block, repeat(separator))) == {layout.width - 1}:
+        widths = {layout.width}
+    else:  # rows may end in a separator
         widths = {line.rstrip().rstrip(separator).count(separator) + 1 for line in block}
     if widths != {layout.width} or is_blank(block[0]):
         return None

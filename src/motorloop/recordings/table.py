@@ -83,7 +83,7 @@ class Table:
         return [parts[line] for line in sorted(parts)]
 
     def _restarts(self) -> list[int]:
-        rows = {int(row) for row in np.searchsorted(self.lines, self.headers)}
+        rows = {int(row) for row in np.searchsorted(self.lines, self.headers)} - {0}
         if self.clock and (known := np.flatnonzero(np.isfinite(self.values[self.clock]))).size > 1:
             stamps = self.values[self.clock][known]
             steps = np.diff(stamps)

@@ -1,6 +1,7 @@
 """The units that recordings come in: their sizes in SI, and the ways people spell them."""
 
 import re
+from functools import lru_cache
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 SECONDS = {"s": 1.0, "ms": 0.001, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "day": 86400.0}
@@ -45,6 +46,7 @@ _SPELLINGS |= {
 TIME_UNIT = "|".join(_SPELLINGS[symbol] for symbol in SECONDS)
 
 
+@lru_cache(maxsize=4096)
 def unit_symbol(text: str) -> str | None:
     """The symbol for a unit however it is spelt, or the text itself if the unit is unknown."""
     text = text.strip("()[]{} -")
