@@ -52,6 +52,15 @@ def opensim(*patterns):
     return f"nRows={N}\nendheader\n" + text(columns, separator="\t")
 
 
+def with_moments(shift):
+    """Two plates whose moments are about points `shift` to each side of the positions' origin."""
+    columns = dict(TIME)
+    for name, (force, x, y), side in (("{}1", LEFT, 1), ("{}2", RIGHT, -1)):
+        signals = (force, x, y, force * (y - side * shift), -force * x)
+        columns |= plate(name, signals, ("Fz", "COPx", "COPy", "Mx", "My"))
+    return text(columns)
+
+
 def netforce(newtons=1.0, metres=1.0, sway=1.0):
     fz = FZ / newtons
     signals = [0 * T, 0 * T, fz, fz * Y * sway / metres, -fz * X * sway / metres, 0 * T]
@@ -167,6 +176,9 @@ SAME = {
     "a start time in each row": (text({"Start": ["10:30:00"] * N} | COP), AT_50),
     "a date beside the time": (text({"Date": ["2024-05-01"] * N} | TIME | COP), {}),
     "a stated rate": ("# Sampling rate: 50 Hz\n" + text(COP), {}),
+    "a rate in each cell": ("Rate (Hz),50,50\n" + text(COP), {}),
+    "numbers that are no rate": ("Subject FS 23\nEMG sampling rate: 2000\n" + CLEAN, {}),
+    "plates shifted to one origin": (with_moments(shift=0.1), M),
     "a rate in kHz": ("Sample Frequency (kHz),0.05\n" + text(COP), {}),
     "a filter's frequency": ("Cutoff frequency: 10 Hz\nHeart rate: 60\n" + text(COP), AT_50),
     "a stimulus's frequency": ("Frequency: 80 Hz\n" + CLEAN, {}),
@@ -275,6 +287,9 @@ REFUSED = {
     "a depth twice": (text(PRIMED), {"depth": 0.04}, "about the surface already"),
     "another rate": ("fs = 50\n" + text(COP), {"rate": 100}, "the file states 50 Hz"),
     "another frequency": ("Frequency\t50\n" + text(COP), {"rate": 100}, "the file states 50 Hz"),
+    "two or two thousand": ("Sampling rate: 2,000 Hz\n" + text(COP), {}, "Give the rate"),
+    "an interval": ("Sample rate: 20 ms\n" + text(COP), {}, "Give the rate"),
+    "plates with their own origins": (with_moments(shift=0), M, "as its moments show"),
     "a vague rate": ("Frequency: 50\n" + text(COP), {}, "Give the rate"),
     "times against a rate": ("Rate (Hz): 100\n" + CLEAN, {}, "states a rate of 100 Hz"),
     "unknown times against a rate": (text({"Zeit": T} | COP), {"rate": 100}, "gives 50 Hz"),

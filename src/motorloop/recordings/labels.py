@@ -213,7 +213,10 @@ def _of_the_chosen_plate(
 def _best_source(signals: list[Column], mapped: list[Column]) -> list[Column]:
     """The signals without those that give the same position less directly."""
     if any(column.key.startswith("cop") for column in mapped + signals):
-        signals = [column for column in signals if not column.key.startswith(("com", "m"))]
+        # With several plates, the moments show where each position is measured from.
+        keys = [column.key for column in signals if column.key.startswith("cop")]
+        kept = ("mx", "my") if len(keys) > len(set(keys)) else ()
+        signals = [c for c in signals if c.key in kept or not c.key.startswith(("com", "m"))]
     primed = {(column.key, column.plate) for column in signals if column.at_surface}
     return [c for c in signals if c.at_surface or (c.key, c.plate) not in primed]
 

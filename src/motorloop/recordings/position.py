@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from motorloop.errors import InputError
-from motorloop.recordings.formats import C3D
+from motorloop.recordings.formats import C3D, VICON
 from motorloop.recordings.labels import Column, listed
 from motorloop.recordings.load import Load
 from motorloop.recordings.options import Options
@@ -125,6 +125,24 @@ class Position:
                 f"--unit is {given}, but {statement}. Omit --unit, or correct the file's header."
             )
 
+    def _follows_own_moments(self, plate: str, axes: Axes) -> bool:
+        """Whether a plate's position is its moments over its force, with no shift of origin."""
+        forces, moments = self._columns(plate, "f"), self._columns(plate, "m")
+        if self.load is None or self.load.axis not in forces:
+            return False
+        first, second = _LEVEL_AXES[self.load.axis]
+        force = self.table.values[forces[self.load.axis]]
+        shifts = []
+        for axis, about in ((first, second), (second, first)):
+            if axis in axes and about in moments:
+                lever = self.table.values[moments[about]] / force
+                known = np.isfinite(lever + axes[axis]) & (self.load.shares[plate] > 0)
+                if known.sum() > 1 and lever[known].std() > 0:
+                    scale = axes[axis][known].std() / lever[known].std()  # whatever the units
+                    means = np.abs([axes[axis][known].mean(), scale * lever[known].mean()])
+                    shifts.append(np.ptp(means))
+        return bool(shifts) and max(shifts) < MIN_STANCE_WIDTH / 2
+
     def _combined(self, plates: dict[str, Axes], is_local: bool) -> Axes:
         """The plates' positions, weighted by their vertical forces."""
         shares = self.load.shares if self.load else {}
@@ -143,6 +161,10 @@ class Position:
             return next(iter(used.values()))
         if is_local or self.table.format.own_origins or _overlap(used):
             raise _several(len(used), "measures each from its own origin")
+        if self.table.format is not VICON and all(
+            self._follows_own_moments(name, axes) for name, axes in used.items()
+        ):
+            raise _several(len(used), "measures each from its own origin, as its moments show")
         self.notes.append(f"{len(used)} plates were combined, taken to share one origin.")
         total = sum(shares[name] for name in used)
         return {

@@ -30,6 +30,8 @@ def from_corners(table: Table, options: Options) -> Table:
 
     top_left, top_right, bottom_left, bottom_right = (table.values[corners[k]] for k in CORNERS)
     total = top_left + top_right + bottom_left + bottom_right
+    if not np.any(np.abs(total) > 0) and any(column.key.startswith("cop") for column in values):
+        return replace(table, values=values)
     fractions = {
         "copx": (top_right + bottom_right - top_left - bottom_left) / total,
         "copy": (top_left + top_right - bottom_left - bottom_right) / total,
