@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from motorloop.errors import InputError
+from motorloop.lab import read_subjects
 from motorloop.recordings import read, read_file, read_reaches, skipped_parts
 
 T = np.arange(100) / 50
@@ -60,6 +61,17 @@ def test_each_sheet_keeps_its_place(tmp_path, sheets, parts, failed, skipped):
     assert list(failures) == [f"{path} (trial {part})" for part in failed]
     assert list(skipped_parts(trials)) == [f"{path} (sheet {title!r})" for title in skipped]
     assert_sway(trials[-1])
+
+
+@pytest.mark.parametrize(("parts", "conditions"), [((2, 3), ["open", "closed"]), ((1, 2), [])])
+def test_a_table_that_counts_sheets_another_way_gives_no_conditions(tmp_path, parts, conditions):
+    path = workbook(tmp_path, {".old": SWAY, "open": SWAY, "closed": SWAY})
+    table = "file,part,subject,vision\nbook,{},1,open\nbook,{},1,closed\n".format(*parts)
+    (tmp_path / "subjects.csv").write_text(table)
+    places = [(str(path), trial.part.item()) for trial in read_file(path, ap="x")[0]]
+    described, causes = read_subjects(tmp_path / "subjects.csv").describe(places)
+    assert described["vision"].dropna().tolist() == conditions
+    assert ("has the parts [2, 3]" in causes.get(str(path), "")) == (not conditions)
 
 
 def test_a_workbook_whose_recordings_are_hidden_says_so(tmp_path):

@@ -50,7 +50,7 @@ FrontBack = Annotated[
     str | None, typer.Option(metavar="x|y|z", help="The recordings' front-back axis.")
 ]
 Unit = Annotated[
-    str | None, typer.Option(metavar="m|cm|mm", help="Their unit, if the files do not say.")
+    str | None, typer.Option(metavar="m|cm|mm|in", help="Their unit, if the files do not say.")
 ]
 Rate = Annotated[
     float | None, typer.Option(metavar="HZ", help="Their rate, if the files do not say.")

@@ -31,7 +31,8 @@ def submovements(
         ),
     ] = None,
     time_unit: Annotated[
-        str | None, typer.Option(metavar="s|ms", help="The times' unit, if the files do not say.")
+        str | None,
+        typer.Option(metavar="s|ms|min", help="The times' unit, if the files do not say."),
     ] = None,
     rate: options.Rate = None,
     count: Annotated[

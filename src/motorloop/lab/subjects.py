@@ -68,6 +68,23 @@ class Subjects:
         used = {self._line(path, part) for path, part in trials}
         return [file for line, file in self.table["file"].items() if line not in used]
 
+    def _miscounted(self, trials: list[tuple[str, int]], found: list[int | None]) -> dict[str, str]:
+        """The cause for each file with as many rows as trials, but under other part numbers.
+
+        This happens when the table passes over a hidden sheet, or counts a sheet of notes.
+        """
+        causes = {}
+        for path in {path for (path, _), line in zip(trials, found, strict=True) if line is None}:
+            names = set(_names(path))
+            listed = sorted(int(part) for name, part in self._lines if name in names and part)
+            parts = sorted(part for other, part in trials if other == path)
+            if len(listed) == len(parts):
+                causes[path] = (
+                    f"has the parts {parts}, but the subjects table lists {listed}. Number the "
+                    "rows as the parts: hidden recordings count, and sheets of notes do not"
+                )
+        return causes
+
     def describe(
         self,
         trials: Iterable[tuple[str, int]],
@@ -85,6 +102,9 @@ class Subjects:
                 cause = f"fits line {line} of the subjects table, as another file does"
                 causes |= dict.fromkeys(sorted(paths), f"{cause}. Add its folder there")
         lines = [None if len(users.get(line, ())) > 1 else line for line in found]
+        miscounted = self._miscounted(trials, found)
+        causes |= miscounted
+        lines = [None if t[0] in miscounted else n for t, n in zip(trials, lines, strict=True)]
         described = self.table.drop(columns=["file", "part"], errors="ignore").reindex(lines)
         return described.reset_index(drop=True), {p: f"{c}. {remark}" for p, c in causes.items()}
 

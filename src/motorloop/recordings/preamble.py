@@ -6,7 +6,8 @@ from motorloop.recordings.formats import Format
 from motorloop.recordings.options import MAX_RATE, MIN_RATE
 
 _NAME = (
-    r"(?<![a-z])(?:(?:sampl(?:e|ing)|acquisition|analog|data|recording)[ _-]?(?:rate|freq(?:uency)?)"
+    r"(?<![a-z])"
+    r"(?:(?:sampl(?:e|ing)|acquisition|analog|data|recording)[ _-]?(?:rate|freq(?:uency)?)"
     r"|samples per second|sampled at|fs(?= ?=))"
     r"|^\W*(?:fs|srate|rate(?=\W*hz|.*\d ?k?hz))"
 )
