@@ -163,3 +163,8 @@ def test_a_mass_of_unclear_unit_is_not_guessed(tmp_path):
 def test_a_labels_spelling_does_not_depend_on_the_order_of_rows(tmp_path):
     for rows in (["Open", "open"], ["open", "Open"]):
         assert set(body(tmp_path, "vision", *rows).table["vision"]) == {"open"}
+
+
+def test_a_stature_that_is_written_once_serves_all_of_a_persons_trials(tmp_path):
+    subjects = read(tmp_path, "file,subject,height_cm\na,1,\nb,1,160\nc,2,\n")
+    assert [subjects.stature(file, 1) for file in "abc"] == [1.6, 1.6, None]

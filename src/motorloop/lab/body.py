@@ -70,6 +70,10 @@ def read_body(table: pd.DataFrame, factors: Collection[str]) -> Body:
         if converted:
             table[target] = _agreed(pd.DataFrame(converted), size)
             columns.append(target)
+    if "height_m" in table:  # often written only once for each person
+        statures = table.groupby("subject")["height_m"]
+        known = statures.transform("first").where(statures.transform("nunique") == 1)
+        table["height_m"] = table["height_m"].fillna(known)
     return Body(columns, faults, None if "mass_kg" in table else unclear_mass, notes)
 
 

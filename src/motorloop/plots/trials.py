@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
+from matplotlib.ticker import NullFormatter
 
 from motorloop.plots.style import BLUE, COLOURS, LOG_LOG, RED, new_figure, styled
 
@@ -97,6 +98,7 @@ def _curves(values: xr.DataArray, along: str, **labels: str) -> Figure:
         for axes, axis in zip(panels, present, strict=True):
             axes.set(title=_AXES[axis], xmargin=0, **LOG_LOG, **labels)
             _draw_conditions(axes, values.sel(axis=axis), values[along].values, row)
+            axes.xaxis.set_minor_formatter(NullFormatter())  # they overlap for short trials
             axes.label_outer()
         if len(numbers) > 1:
             lines = panels[0].get_lines()
