@@ -5,21 +5,16 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from motorloop.errors import InputError
 from motorloop.recordings.activities import CLOCKS, STANDING, Activity
 from motorloop.recordings.formats import NETFORCE, SVC, TABLE, VICON, Format, identify
-from motorloop.recordings.labels import (
-    Column,
-    describe,
-    listed,
-    matching,
-    select,
-    with_units,
-)
+from motorloop.recordings.labels import Column, describe, listed, with_units
 from motorloop.recordings.options import Options
+from motorloop.recordings.selection import matching, select
 from motorloop.recordings.timestamps import CLOCK_TIME, DATE
 from motorloop.recordings.units import ANY_UNIT, CLOCK, is_unit
 from motorloop.recordings.vicon import with_devices
@@ -29,6 +24,7 @@ MANY_ROWS = 20  # this many rows of numbers are samples, not part of a title
 
 NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 MISSING = re.compile(r"|[-.?]|[-+]?(nan|inf)|n/?a|null|none|#[a-z/0]+[!?]?", re.IGNORECASE)
+_LIKE_TIME = re.compile("time|zeit|tiempo|temp[so]|tijd|clock|epoch|count|frame|sample", re.I)
 # Where spaces separate the columns, those in `COP x (cm)` still belong to one label.
 _SPACED = re.compile(
     r'"[^"]*"|(?i:(?:cop|pos|position) [xyz](?![a-z])|abs time|\S)+'
@@ -94,7 +90,9 @@ def _named(head: Sequence[str], options: Options) -> Layout | None:
             columns, units = with_units(columns, cells), row.strip()
             cells = split(next(below, (0, ""))[1], separator)
         width = len(_labels(head[number - 1], separator))
-        chosen = select(_with_clock_times(columns, cells), options.columns)
+        chosen = select(
+            _with_clock_times(columns, _filled(cells, below, separator)), options.columns
+        )
         header = head[number - 1].strip()
         layout = Layout(format, separator, width, chosen, number, header, units)
         # A title may mention a column too, but has no numbers below it.
@@ -115,21 +113,34 @@ def _with_clock_times(columns: list[Column], cells: list[str]) -> list[Column]:
     return marked
 
 
+def _filled(cells: list[str], rows: Iterator[tuple[int, str]], separator: str) -> list[str]:
+    """The cells of a row, with missing values replaced by those of the next few rows."""
+    for _, line in islice(rows, MANY_ROWS):
+        if not any(map(MISSING.fullmatch, cells)):
+            break
+        later = split(line, separator) + [""] * len(cells)
+        cells = [b if MISSING.fullmatch(a) else a for a, b in zip(cells, later, strict=False)]
+    return cells
+
+
 def _unnamed_clock(head: Sequence[str], layout: Layout) -> list[Column]:
-    """The first column, if it is unused and rises steadily. It shows gaps whatever it is called."""
-    if any(column.place == 0 for column in layout.columns):
-        return []
-    cells = [split(line, layout.separator)[0] for _, line in _rows(head, layout.start)]
-    try:
-        steps = np.diff([float(cell.replace(",", ".")) for cell in cells[1 : 2 * MANY_ROWS]])
-    except ValueError:
-        return []
-    with np.errstate(all="ignore"):
-        if len(steps) < MANY_ROWS or np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) < 0.9:
-            return []
-    label = _labels(layout.header, layout.separator)[0] if layout.header else "1"
-    key = "frame" if np.median(steps).is_integer() else "time"
-    return [Column(0, label, key=key, is_guess=True)]
+    """An unused column that rises steadily, and is the first or has a label that hints at time."""
+    numbers = [str(place + 1) for place in range(layout.width)]
+    labels = _labels(layout.header, layout.separator) if layout.header else numbers
+    used = {column.place for column in layout.columns}
+    for place, label in enumerate(labels):
+        if place in used or (place and not _LIKE_TIME.search(label)):
+            continue
+        lines = islice(_rows(head, layout.start), 1, 2 * MANY_ROWS)
+        try:
+            cells = [split(line, layout.separator)[place] for _, line in lines]
+            steps = np.diff([float(cell.replace(",", ".")) for cell in cells])
+        except (ValueError, IndexError):
+            continue
+        if len(steps) >= MANY_ROWS and np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) >= 0.9:
+            key = "frame" if np.median(steps).is_integer() else "time"
+            return [Column(place, label, key=key, is_guess=True)]
+    return []
 
 
 def _check_no_samples_above(head: Sequence[str], layout: Layout) -> None:
@@ -172,6 +183,8 @@ def _headers(
             continue
         format = identify("".join(head[:number]))
         for separator in _separators(line):
+            if separator == " " and len(re.findall(r"\w[,;|][^\W\d]", line)) > 1:
+                continue  # these spaces are inside the labels
             columns = describe(_labels(line, separator), format, options.activity)
             has_signal = any(column.key not in ("", *CLOCKS) for column in columns)
             if has_signal or any(matching(columns, label) for label in wanted):

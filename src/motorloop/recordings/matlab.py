@@ -15,19 +15,12 @@ import numpy as np
 from motorloop.errors import InputError
 from motorloop.recordings.activities import CLOCKS
 from motorloop.recordings.formats import MATLAB
-from motorloop.recordings.labels import (
-    Column,
-    UnknownColumnError,
-    bare,
-    describe,
-    listed,
-    select,
-    with_units,
-)
+from motorloop.recordings.labels import Column, bare, describe, listed, with_units
 from motorloop.recordings.layout import MANY_ROWS, NoTableError
 from motorloop.recordings.matfile import load_variables
 from motorloop.recordings.options import Options
 from motorloop.recordings.preamble import stated_rate
+from motorloop.recordings.selection import UnknownColumnError, select
 from motorloop.recordings.table import Part, Skipped, Table
 from motorloop.recordings.text import read_text
 from motorloop.recordings.units import ANY_UNIT, METRES, unit_symbol

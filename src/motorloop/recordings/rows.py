@@ -129,7 +129,8 @@ class Rows:
             self._end_prose(number)
             self.faults[number] = fault
             return row
-        if NUMBER.match(line.lstrip(' \t,;|"')):
+        has_extra_cell = len(cells) > self.layout.width and self._is_like_the_rows(cells)
+        if has_extra_cell or NUMBER.match(line.lstrip(' \t,;|"')):
             self.faults[number] = fault
             return None
         self.prose[number] = fault

@@ -32,6 +32,7 @@ class Clock:
 def find_clock(table: Table, options: Options) -> Clock:
     """The clock from the times, else from a stated or given rate, which must agree with them."""
     column, given = table.clock, options.rate
+    _check_empty_rows(table)
     if given and table.rate and not np.isclose(given, table.rate, rtol=1e-4):
         raise InputError(
             f"--rate is {given:g} Hz, but the file states {table.rate:g} Hz. Omit --rate, or "
@@ -55,13 +56,17 @@ def find_clock(table: Table, options: Options) -> Clock:
             f"line {table.lines[spacing.argmax()] + 1} has no values, and with no time column "
             "that may be a gap. Delete the line if no sample is missing."
         )
+    return Clock(rate, np.arange(len(table.lines), dtype=float))
+
+
+def _check_empty_rows(table: Table) -> None:
+    """Spreadsheets leave some empty rows around a table, but many may be a lost part of it."""
     outside = [line for line in table.empty_lines if not table.lines[0] < line < table.lines[-1]]
     if len(outside) > max(MANY_ROWS, len(table.lines) / 3):
         raise InputError(
-            f"has {len(outside)} rows without values, from line {outside[0]} on, and with no time "
-            "column they may be lost samples. Delete them if no sample is missing."
+            f"has {len(outside)} rows without values, from line {outside[0]} on, which may be lost "
+            "samples. Delete those rows if no sample is missing."
         )
-    return Clock(rate, np.arange(len(table.lines), dtype=float))
 
 
 def _from_frames(table: Table, column: Column) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 from motorloop.errors import InputError
 from motorloop.recordings.activities import CLOCKS
 from motorloop.recordings.formats import Format
-from motorloop.recordings.labels import Column, describe, select, with_units
+from motorloop.recordings.labels import Column, describe, with_units
 from motorloop.recordings.options import Options
+from motorloop.recordings.selection import select
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from motorloop.recordings.units import SECONDS
 
 CLOCK_TIME = re.compile(
     r"(?:(?P<date>\S.{0,30}?)[T_ ])??"
-    r"(?:(?P<hours>\d{1,3}):|(?=\d+:\d+[.,]))(?P<minutes>\d{1,2}):(?P<seconds>\d{1,2})"
+    r"(?:(?P<hours>\d{1,3}):|(?=\d+:\d+[.,])|^)(?P<minutes>\d{1,2}):(?P<seconds>\d{1,2})"
     r"(?:(?:[.,]|:(?=\d{3}))(?P<fraction>\d+))?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?:\d\d)?)?",
     re.IGNORECASE,
 )
-DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}( \d\d?:\d\d)?|\d\d?:\d\d")
+DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}( \d\d?:\d\d)?")
 
 # A clock starts again each day, each half day if it has 12 hours, or each hour if it shows none.
 _PERIODS = (SECONDS["day"], SECONDS["day"] / 2, SECONDS["h"])

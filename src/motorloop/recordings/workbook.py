@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -69,7 +69,8 @@ def read_workbook(path: Path, options: Options) -> list[Part]:
             count = sum(len(table.trials()) for table in sheet.tables) or int(sheet.is_recording)
             parts.append(Skipped(name, "hidden", count))
         elif sheet.tables:
-            parts += sheet.tables
+            # Formatting alone makes empty rows in a sheet, and lost samples would keep their times.
+            parts += [replace(t, empty_lines=()) if t.clock else t for t in sheet.tables]
         elif sheet.is_recording or _may_be_a_lost_trial(place, sheets):
             parts.append(InputError(f"{name}: {sheet.fault}"))
         elif not sheet.is_empty:
