@@ -21,7 +21,9 @@ FALL, PAIRS = 101 * 61, 101 * 61 * 441 + 1
 
 def ours(times=1, **options):
     grid = ml.learn.Grid().refined(times)
-    return ml.learn.optimal_gains(LOOP, COST, grid=grid, **{"threads": 1, **options})
+    return ml.learn.optimal_gains(
+        LOOP, COST, grid=grid, **{"threads": 1, "kernel": "paper", **options}
+    )
 
 
 @numba.njit
@@ -84,6 +86,9 @@ JOBS = {
     "QuantEcon, k=300": lambda: quantecon(300),
     "motorloop, 9× the states": lambda: ours(3),
     "motorloop, moments kernel": lambda: ours(kernel="moments"),
+    "motorloop, moments kernel and a checked grid": lambda: ml.learn.optimal_gains(
+        LOOP, COST, threads=1
+    ),
 }
 
 

@@ -203,7 +203,7 @@ def test_a_discount_near_one_converges(stance):
 
 def test_noise_that_cannot_leave_a_cell_is_pointed_out(linear):
     with pytest.warns(UserWarning, match="stick to their cells"):
-        ml.learn.markov_chain(linear, dt=0.0002)
+        ml.learn.markov_chain(linear, kernel="paper", dt=0.0002)
 
 
 @pytest.mark.filterwarnings("ignore:One step's noise")

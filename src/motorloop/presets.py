@@ -90,8 +90,8 @@ class Learned(Preset):
 
     cost: Cost = Cost(error=500, effort=0.025, p=0.001, d=0.05)
     discount: float = 0.99
-    grid: Grid = Grid()
-    kernel: Kernel = "paper"
+    grid: Grid | None = None  # if not the one that `optimal_gains` chooses
+    kernel: Kernel = "moments"
     max_d: Positive | None = None  # the largest D to choose from, if not the default
     simulated_noise: Source | None = None  # if not the noise that it learns in
 
@@ -171,8 +171,8 @@ _STAND = Taught(
     discount=0.95,
 )
 _INTERMITTENT = Given(controller=Intermittent(p=0.25 * BODY.mgh, d=10))
-_FREE_GAINS = Learned(cost=Cost(error=500, effort=0.025))
-_E = Learned()
+_E = Learned(grid=Grid(), kernel="paper")
+_FREE_GAINS = _E.replace(cost=Cost(error=500, effort=0.025))
 
 PRESETS: dict[str, tuple[str, Preset]] = {
     "pd": ("continuous PD control", Given(controller=PD(p=0.8 * BODY.mgh, d=270))),
@@ -185,6 +185,7 @@ PRESETS: dict[str, tuple[str, Preset]] = {
         "intermittent control, pushed after 10 s",
         _INTERMITTENT.replace(inputs=Push(size=5, start=10, duration=0.1)),
     ),
+    "optimal": ("optimal gains for each state, on a grid that suits the noise", Learned()),
     "row-a": ("intermittent, by hand", _INTERMITTENT),
     "row-b": ("LQR, no delay", Regulated(delay=0)),
     "row-c": ("free gains, no delay", _FREE_GAINS.replace(delay=0)),
@@ -230,6 +231,7 @@ def learnable(preset: Preset) -> Learned:
     """The preset, if it has something to learn."""
     if not isinstance(preset, Learned):
         raise InputError(
-            "This preset's controller is not learned. Choose row-c to row-l, reach or stand."
+            "This preset's controller is not learned. Choose optimal, row-c to row-l, "
+            "reach or stand."
         )
     return preset

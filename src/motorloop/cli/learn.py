@@ -10,11 +10,12 @@ from motorloop.cli.console import progress_bar, write_report
 from motorloop.errors import InputError
 
 if TYPE_CHECKING:
+    from motorloop.learn import LearnedGains
     from motorloop.presets import Learned, Taught
 
 
 def learn(
-    preset: options.PresetName = "row-e",
+    preset: options.PresetName = "optimal",
     changes: options.Changes = None,
     refine: Annotated[int, typer.Option(help="Make the grid this many times finer.")] = 1,
     learners: Annotated[
@@ -28,11 +29,15 @@ def learn(
 
     Writes report.html, and gains.nc or policy.nc, which `simulate --controller` takes.
 
+    The presets row-c to row-l repeat the stance paper, with its own grid and kernel. For other
+    noise or costs, start from the default preset, which chooses a grid to suit them.
+
     D must stay below I/Δ: for a delay of 0.3 s or more, lower it with --set max_d=VALUE.
 
-    Example: motorloop learn row-e --set cost.d=0.01 --set kernel=moments --refine 2 --out gains
+    Example: motorloop learn --set cost.d=0.01 --set noise.intensity=0.13 --out gains
     """
     from motorloop import presets
+    from motorloop.checks import whole
 
     setup = options.load_preset(preset, changes)
     if isinstance(setup, presets.Taught):
@@ -44,9 +49,9 @@ def learn(
         setup = presets.learnable(setup)
         if learners is not None or seed is not None:
             raise InputError(f"{preset} is solved exactly. Leave out --learners and --seed.")
-        setup = setup.replace(grid=setup.grid.refined(refine))
+        whole("The grid's refinement", refine)
         options.check_out(out, "learn (gains)")
-        _exactly(preset, setup, out, threads)
+        _exactly(preset, setup, refine, out, threads)
 
 
 def _by_trial_and_error(name: str, setup: "Taught", out: Path | None, **settings: Any) -> None:
@@ -74,18 +79,27 @@ def _by_trial_and_error(name: str, setup: "Taught", out: Path | None, **settings
         write_report(report, out, results={"policy.nc": learned.table})
 
 
-def _exactly(name: str, setup: "Learned", out: Path | None, threads: int | None) -> None:
+def _exactly(
+    name: str, setup: "Learned", refine: int, out: Path | None, threads: int | None
+) -> None:
     import motorloop as ml
+    from motorloop.checks import instance
+    from motorloop.learn import Grid
 
     with progress_bar("Learning") as progress:
+        if refine != 1:
+            if setup.grid is None:
+                setup = _as_used(setup, setup.learn(threads=threads, progress=progress))
+            setup = setup.replace(grid=instance(setup.grid, Grid, "grid").refined(refine))
         learned = setup.learn(threads=threads, progress=progress)
 
-    table = learned.table
+    table, grid = learned.table, learned.grid
     is_off = (table["p"] == 0) & (table["d"] == 0)
     summary = (
-        f"Solved {is_off.size:,} states, with a Bellman residual of "
-        f"{ml.provenance(table)['bellman_residual']:.0e}. The value of standing upright is "
-        f"{table['value'].sel(angle=0, velocity=0).item():.6g}. "
+        f"Solved {is_off.size:,} states over ±{grid.max_angle:.3g} rad by "
+        f"±{grid.max_velocity:.3g} rad/s, with the kernel {setup.kernel!r} and a Bellman "
+        f"residual of {ml.provenance(table)['bellman_residual']:.0e}. The value of standing "
+        f"upright is {table['value'].sel(angle=0, velocity=0).item():.6g}. "
         f"Control is off in {is_off.mean().item():.1%} of the states."
     )
     print(summary)
@@ -96,7 +110,16 @@ def _exactly(name: str, setup: "Learned", out: Path | None, threads: int | None)
         caption = "The learned controller over angle θ and velocity ω. It is off where P = D = 0."
         maps = table.assign(topology=(table["p"].dims, kinds))
         figure = Figure("gain-maps", caption, maps, ml.plots.gain_maps)
-        items: list[Any] = [summary, figure, options.parameter_table(setup)]
+        items: list[Any] = [summary, figure, options.parameter_table(_as_used(setup, learned))]
         sections = [Section("Controller", items)]
         report = Report(f"Optimal gains for {name}", sections, command="learn (gains)")
         write_report(report, out, results={"gains.nc": table})
+
+
+def _as_used(setup: "Learned", learned: "LearnedGains") -> "Learned":
+    """The preset with the grid and the cost of a fall that `optimal_gains` settled on."""
+    from motorloop.storage import provenance
+
+    return setup.replace(
+        {"cost.fall": provenance(learned.table)["cost"]["fall"]}, grid=learned.grid
+    )

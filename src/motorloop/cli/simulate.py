@@ -59,7 +59,7 @@ def simulate(
     saved, states = options.load_controller(controller), options.initial_states(initial)
     setup = options.load_preset(preset or _DEFAULT_PRESET, changes, saved, is_named=bool(preset))
     options.check_out(out, "simulate", [controller])
-    chain: dict[str, Any] = {"kernel": getattr(setup, "kernel", "paper"), "dt": 0.01}
+    chain: dict[str, Any] = {"kernel": getattr(setup, "kernel", "moments"), "dt": 0.01}
     if saved is not None:
         chain |= {n: v for n, v in ml.provenance(saved).items() if n in chain}
     if dt is None:

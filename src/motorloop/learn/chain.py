@@ -1,5 +1,7 @@
 """The decision process under a fixed controller, as a plant that can be simulated."""
 
+import math
+
 import numpy as np
 
 from motorloop.approximation import SecondOrder
@@ -13,13 +15,18 @@ from motorloop.learn.transitions import (
     Kernel,
     keeps_moments,
     motion,
+    noise_scale,
     tabulate_weights,
-    warn_if_stuck,
+    warn_if_coarse,
 )
 from motorloop.loop import Loop
 from motorloop.noise import Held
 
 _NEVER = 40.0  # a threshold that no normal draw reaches
+_MAX_REFINEMENT = 2
+# Sharing the angle between columns adds to the sway in proportion to their width. On the paper's
+# columns that is a fifth of the RMS under PD control, at the paper's noise.
+_FINER_ANGLES = 8
 
 
 class MarkovChain(Plant):
@@ -75,26 +82,28 @@ class MarkovChain(Plant):
 
 
 def markov_chain(
-    loop: Loop, *, grid: Grid | None = None, kernel: Kernel = "paper", dt: float = 0.01
+    loop: Loop, *, grid: Grid | None = None, kernel: Kernel = "moments", dt: float = 0.01
 ) -> Loop:
     """The Markov chain that the decision process becomes under the loop's controller.
 
     Simulate it with the same `dt`. To leave the grid is to fall. The grid is by default that of a
-    learned controller, or else the paper's.
+    learned controller, or else the paper's range in finer cells. `kernel="paper"` keeps the paper's
+    cells. Give that kernel for gains that were learned with it.
     """
     from scipy.special import ndtri
 
     controller, dt = require_gains(loop.controller), POSITIVE.number("dt", dt)
     if controller.trials or loop.inputs:
         raise InputError("A Markov chain needs one value for each gain, and no timed inputs.")
-    grid = grid or _grid_of(controller)
+    grid = grid or _default_grid(loop, controller, keeps_moments(kernel))
     require_memory(2000.0 * np.prod(grid.shape), "A chain on this grid", "Use fewer cells.")
     body, (angles, velocities) = SecondOrder(loop), grid.states
     p, d = (gain.ravel() for gain in gain_map(controller, grid.angles, grid.velocities))
     pairs, which = np.unique(p + 1j * d, return_inverse=True)
     flow, spread = motion(loop, body, grid, pairs.real, pairs.imag, dt)
     require_memory(400.0 * spread.max() * len(p), "A chain with this noise", "Use fewer cells.")
-    warn_if_stuck(spread, keeps_moments(kernel))
+    scale = noise_scale(loop, body, pairs.real, pairs.imag)
+    warn_if_coarse(grid, spread, scale, keeps_moments(kernel))
     states = np.stack([angles, velocities, body.residual(angles, velocities)], axis=-1)
     landing = np.einsum("sij,sj->si", flow[which], states)
     first, fraction = np.divmod(landing, 1)
@@ -109,11 +118,19 @@ def markov_chain(
     return Loop(plant, noise=[Held(1.0, dt, on=name) for name in plant.inputs])
 
 
-def _grid_of(controller: GainController) -> Grid:
-    if not isinstance(controller, GainTable):
-        return Grid()
-    angles, velocities = controller.angles, controller.velocities
-    for points in (angles, velocities):
-        if len(points) % 2 == 0 or not np.allclose(points, -points[::-1]):
-            raise InputError("This table's grid has no point at its centre, 0. Give a `grid`.")
-    return Grid(angles[-1], velocities[-1], len(angles) // 2, len(velocities) // 2)
+def _default_grid(loop: Loop, controller: GainController, moments: bool) -> Grid:
+    if isinstance(controller, GainTable):
+        return Grid.through(controller.angles, controller.velocities)
+    grid = Grid()
+    if not moments:
+        return grid
+    scale = noise_scale(
+        loop, SecondOrder(loop), *gain_map(controller, grid.angles, grid.velocities)
+    )
+    times = math.ceil(grid.steps[1] / scale) if scale else 1
+    if times > _MAX_REFINEMENT:
+        raise InputError(
+            "This noise is too weak for a chain on the default grid. Give a narrower `grid`, with "
+            f"cells below {scale:.2g} rad/s and {scale / _FINER_ANGLES:.2g} rad."
+        )
+    return grid.replace(angle_cells=_FINER_ANGLES * grid.angle_cells).refined(times)

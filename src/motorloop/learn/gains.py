@@ -1,7 +1,10 @@
 """Optimal feedback gains for each state, by dynamic programming."""
 
+import math
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -13,9 +16,10 @@ from motorloop.controllers import GainTable
 from motorloop.display import Plottable
 from motorloop.errors import InputError
 from motorloop.files import PathLike
+from motorloop.learn.default_grid import choose_grid
 from motorloop.learn.problem import Actions, Cost, Grid, step_cost
 from motorloop.learn.solver import Solver, build_process
-from motorloop.learn.transitions import Kernel, keeps_moments, motion, warn_if_stuck
+from motorloop.learn.transitions import Kernel, keeps_moments, motion, noise_scale, warn_if_coarse
 from motorloop.loop import Loop
 from motorloop.parallel import Progress
 
@@ -37,6 +41,11 @@ class LearnedGains(Plottable):
         """The table, which is what `motorloop.save` writes."""
         return self.table
 
+    @property
+    def grid(self) -> Grid:
+        """The states for which the gains were found."""
+        return Grid.through(self.table["angle"].values, self.table["velocity"].values)
+
     def save(self, path: PathLike) -> None:
         """Write the table and what produced it, as netCDF."""
         storage.save(self.table, path)
@@ -49,6 +58,17 @@ class LearnedGains(Plottable):
         return cls(table)
 
 
+class _Solution(NamedTuple):
+    """The decision process, solved on one grid."""
+
+    grid: Grid
+    values: np.ndarray
+    chosen: np.ndarray  # each state's action
+    residual: float
+    cost: Cost
+    spread: np.ndarray  # of one step's noise, in cells
+
+
 def optimal_gains(
     loop: Loop,
     cost: Cost,
@@ -56,7 +76,7 @@ def optimal_gains(
     *,
     grid: Grid | None = None,
     actions: Actions | None = None,
-    kernel: Kernel = "paper",
+    kernel: Kernel = "moments",
     dt: float = 0.01,
     max_iterations: int = 1000,
     threads: int | None = None,
@@ -72,22 +92,27 @@ def optimal_gains(
     discount
         The weight of the next step's cost, relative to this one's.
     grid
-        The states. By default the paper's, `Grid()`.
+        The states. To leave them is to fall. By default the paper's `Grid()` is made wider or
+        finer until the values near upright no longer depend on it, within a few per cent, and
+        `cost.fall` is raised if a step could cost more. A grid that you give is used as it is.
     actions
         The gains to choose from. By default the paper's 21 × 21, scaled to the body: P from 0 to
         mgh, and D from 0 to 200 for an inertia of 60.
     kernel
-        "paper" for the paper's transition chances, or "moments" to keep mean and variance.
+        "moments" keeps each step's mean and variance. "paper" gives the paper's transition
+        chances, by default on the paper's grid. Its values are far too low in weaker noise than
+        the paper's.
     dt
         Seconds between decisions.
 
     Raises
     ------
+    InputError
+        If no default grid gives a reliable value.
     ConvergenceError
         If the Bellman equation does not hold to 1e-11 within `max_iterations`.
     """
     instance(cost, Cost, "cost")
-    grid = instance(Grid() if grid is None else grid, Grid, "grid")
     discount, dt = _DISCOUNT.number("discount", discount), POSITIVE.number("dt", dt)
     moments, threads = keeps_moments(kernel), thread_count(threads)
     max_iterations = whole("max_iterations", max_iterations)
@@ -97,10 +122,34 @@ def optimal_gains(
     require_memory(400.0 * count, f"A set of {count:,} actions", "Use fewer gains.")
 
     p, d = np.asarray(actions.p), np.asarray(actions.d)
-    moves = motion(loop, body, grid, p[:, np.newaxis], d, dt)
-    warn_if_stuck(moves.spread, moments)
-    solver = Solver(build_process(body, moves, cost, grid, actions, discount, moments), threads)
-    values, chosen = solver.solve(max_iterations, progress)
+    scale = noise_scale(loop, body, p[:, np.newaxis], d)
+    is_chosen = grid is None and moments
+    solutions: dict[tuple, _Solution] = {}
+
+    def advance(share: float) -> None:
+        """The number of grids to try is not known, so each takes a fifth of what is left."""
+        if progress:
+            progress(1 - 0.8 ** (len(solutions) + share) if is_chosen else share)
+
+    def solve(grid: Grid) -> _Solution:
+        if (key := (grid.shape, grid.steps)) not in solutions:
+            moves = motion(loop, body, grid, p[:, np.newaxis], d, dt)
+            used = _with_dear_fall(cost, grid, actions) if is_chosen else cost
+            process = build_process(body, moves, used, grid, actions, discount, moments)
+            solver = Solver(process, threads)
+            if solutions:
+                solver.start_from(*_guess(solutions.values(), grid))
+            values, chosen = solver.solve(max_iterations, advance)
+            solutions[key] = _Solution(grid, values, chosen, solver.residual, used, moves.spread)
+        return solutions[key]
+
+    if is_chosen:
+        fall_angle = getattr(body.plant, "fall_angle", math.inf)
+        grid = choose_grid(lambda grid: solve(grid).values, scale, fall_angle)
+    grid = instance(Grid() if grid is None else grid, Grid, "grid")
+    _, values, chosen, residual, cost, spread = solve(grid)
+    warn_if_coarse(grid, spread, scale, moments)
+
     state = "angle", "velocity"
     settings = {"cost": cost, "discount": discount, "grid": grid, "actions": actions, "dt": dt}
     table = xr.Dataset(
@@ -117,7 +166,7 @@ def optimal_gains(
             "gains",
             loop=loop.replace(controller=None, inputs=None),
             kernel=kernel,
-            bellman_residual=solver.residual,
+            bellman_residual=residual,
             **settings,
         ),
     )
@@ -129,6 +178,25 @@ def optimal_gains(
             stacklevel=2,
         )
     return LearnedGains(table)
+
+
+def _guess(solutions: Iterable[_Solution], grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """The values and actions at a grid's states, from the nearest ones of the largest solution."""
+    known = max(solutions, key=lambda solution: solution.values.size)
+    columns, rows = (
+        np.rint(points / step + size // 2).astype(int).clip(0, size - 1)
+        for points, step, size in zip(
+            (grid.angles, grid.velocities), known.grid.steps, known.grid.shape, strict=True
+        )
+    )
+    nearest = np.ix_(columns, rows)
+    return known.values[nearest], known.chosen[nearest]
+
+
+def _with_dear_fall(cost: Cost, grid: Grid, actions: Actions) -> Cost:
+    """The cost, with a fall that is dearer than any step, so that no controller chooses one."""
+    corner = grid.max_angle, grid.max_velocity, abs(actions.p).max(), abs(actions.d).max()
+    return cost.replace(fall=max(cost.fall, 1.01 * float(step_cost(cost.weights, *corner))))
 
 
 def default_actions(body: SecondOrder) -> Actions:

@@ -56,6 +56,14 @@ class Grid(_Single):
         whole("Grid.angle_cells", self.angle_cells)
         whole("Grid.velocity_cells", self.velocity_cells)
 
+    @classmethod
+    def through(cls, angles: np.ndarray, velocities: np.ndarray) -> Self:
+        """The grid that has these evenly spaced points."""
+        for points in (angles, velocities):
+            if len(points) % 2 == 0 or not np.allclose(points, -points[::-1]):
+                raise InputError("This table's grid has no point at its centre, 0. Give a `grid`.")
+        return cls(angles[-1], velocities[-1], len(angles) // 2, len(velocities) // 2)
+
     def refined(self, times: int) -> Self:
         """The same range, with each step cut into `times` parts."""
         times = whole("The grid's refinement", times)

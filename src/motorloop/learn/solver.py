@@ -91,6 +91,14 @@ class Solver:
         middle = len(process.p) // 2 * len(process.d) + len(process.d) // 2
         bellman.adopt(process, self.policy, np.full(states, middle))
 
+    def start_from(self, values: np.ndarray, actions: np.ndarray) -> None:
+        """Begin at a guess of each state's value and action. It changes only the time taken."""
+        process, border = self.process, self.process.border
+        padded = np.pad(actions, [(1, 1), (border, border)]).ravel()
+        bellman.adopt(process, self.policy, padded[process.cell])
+        padded = np.pad(values, [(1, 1), (border, border)]).ravel()
+        self.values[process.cell] = self.values[process.twin] = padded[process.cell]
+
     def solve(
         self, max_iterations: int, progress: Progress | None
     ) -> tuple[np.ndarray, np.ndarray]:

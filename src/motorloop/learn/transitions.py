@@ -3,9 +3,9 @@
 The state flows for one step under the approximated delay. The new angle is then shared between its
 two columns, the nearer one getting more. A kernel spreads the new velocity over the rows:
 
+- "moments" keeps the mean, and the variance too unless it is below the least that a grid allows.
 - "paper" gives each row the Gaussian's integral over its cell. Where the noise is narrower than a
   cell, that loses some of the drift.
-- "moments" keeps the mean, and the variance too unless it is below the least that a grid allows.
 """
 
 import math
@@ -25,7 +25,7 @@ Kernel = Literal["paper", "moments"]
 
 _TAIL = 8  # standard deviations, beyond which lies less than 1e-15
 _KNOTS = 16  # in each standard deviation, at which the normal integral is expanded
-_STUCK = 0.2  # cells; under narrower noise the paper's kernel keeps under a quarter of a slow drift
+_STUCK = 0.33  # cells: the paper's own noise. Under narrower noise its kernel soon fails.
 _SMOOTH = 1.2  # cells; so wide a Gaussian keeps its moments to 1e-11 when it is sampled
 _PASSES = 5  # of a three-point filter, which is enough for any narrower one
 
@@ -56,13 +56,33 @@ def motion(loop: Loop, body: SecondOrder, grid: Grid, p: Any, d: Any, dt: float)
     return Motion(flow, np.maximum(spread, 1e-9))
 
 
-def warn_if_stuck(spread: np.ndarray, moments: bool) -> None:
+def noise_scale(loop: Loop, body: SecondOrder, p: Any, d: Any) -> float:
+    """The largest step of velocity, in rad/s, that resolves the noise under all of these gains.
+
+    A drift of one cell in each time constant of the loop spreads the state over the grid. At this
+    step, that adds under half the variance that the noise does.
+    """
+    stiffness, damping = body.coefficients(p, d)
+    rate = np.maximum(np.maximum(abs(damping), np.sqrt(abs(stiffness))), 1e-3)  # in 1/s
+    intensity = _noise_intensity(loop, body) / body.inertia_share(d)
+    return float((intensity * np.sqrt(0.5 / rate)).min())
+
+
+def warn_if_coarse(grid: Grid, spread: np.ndarray, scale: float, moments: bool) -> None:
+    """Point out a grid or kernel that was asked for by name, and does not suit the noise."""
     if not moments and spread.min() < _STUCK:
-        warnings.warn(
+        message = (
             f"One step's noise is only {spread.min():.2g} cells wide, so the paper's kernel loses "
-            'most of the drift, and states stick to their cells. Use the kernel "moments".',
-            stacklevel=3,
+            'much of the drift, and states stick to their cells. Use the kernel "moments".'
         )
+    elif moments and 0 < scale < grid.steps[1] / 1.25:
+        message = (
+            f"One step's noise is too weak for cells of {grid.steps[1]:.2g} rad/s, so the result "
+            f"depends on the grid. Use cells below {scale:.2g} rad/s, or leave out the grid."
+        )
+    else:
+        return
+    warnings.warn(message, stacklevel=3)
 
 
 def _noise_intensity(loop: Loop, body: SecondOrder) -> float:
