@@ -91,10 +91,19 @@ def test_size_and_power(tables):
 def test_verdicts(report):
     verdicts = report.claims.set_index("claim")["verdict"]
     assert verdicts.index.is_unique
-    assert verdicts["Table I, position: mean a1"] == "reproduced"
+    assert verdicts["Table I, position: mean a1"] == "conditional"
     assert verdicts["Fig. 9a, b: limit cycles that the switched model reaches"] == "reproduced"
     assert verdicts["Sec. III: linear model, innovation sd in mrad"] == "differs"
     assert verdicts["Fig. 1: linear model, order of least mean AIC"] == "differs"
+
+
+def test_conditions_are_named_and_the_power_is_judged_with_measurement_noise(report):
+    checks = report.claims.set_index("claim")
+    assert "half of the printed width" in checks["condition"]["Table II, velocity: mean a1"]
+    assert "width" not in checks["condition"]["Table I, velocity: mean a1"]
+    noisy = checks[checks.index.str.contains("intermittent (angle, 5% noise)", regex=False)]
+    assert noisy[["source", "verdict"]].values.tolist() == [["ours", "differs"]]
+    assert 75 < float(noisy["measured"].item()) < 93
 
 
 def test_claims_fail_when_the_models_change_places(data):

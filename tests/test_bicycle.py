@@ -145,7 +145,7 @@ def test_the_bootstrap_tells_a_real_difference_from_none():
 def test_verdicts_follow_the_data_and_every_figure_draws(data):
     verdicts = claims.judge(data, 0)
     report = ml.report.Report(text.TITLE, text.sections(data, verdicts, 0))
-    assert set(report.claims["verdict"]) == {"reproduced", "differs"}
+    assert {"reproduced", "differs"} <= set(report.claims["verdict"])
     for figure in report.items(ml.report.Figure):
         assert figure.draw(figure.data).axes
 
@@ -156,3 +156,16 @@ def test_verdicts_follow_the_data_and_every_figure_draws(data):
 
     assert best_delay_holds(120)
     assert not best_delay_holds(50)
+
+
+def test_a_best_delay_that_needs_the_short_legs_is_conditional(data):
+    def verdict(*conditions):
+        learned = data["learned"].copy(deep=True)
+        learned["E"][...] = 1.0
+        learned["E"].loc[{"condition": list(conditions), "delay_ms": [100, 120]}] = 0.5
+        best = ml.report.Section("", [], claims=list(claims.of_error(learned, 0))).statements[0]
+        return best.verdict, best.condition
+
+    assert verdict(turns.MAIN) == ("conditional", claims.SHORT_LEGS)
+    assert verdict(turns.MAIN, turns.LONG_LEGS) == ("reproduced", "")
+    assert verdict(turns.LONG_LEGS)[0] == "differs"

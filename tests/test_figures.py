@@ -131,7 +131,7 @@ def test_joined_reports_link_to_each_chapter(tmp_path):
     page = ml.report.write(Report.joined("Both", parts), tmp_path).read_text(encoding="utf-8")
     targets = re.findall(' id="(.*?)"', page)
     assert sorted(set(re.findall('href="#(.*?)"', page))) == sorted(targets)
-    assert (len(targets), page.count("1 of 2"), page.count("<script")) == (8, 2, 0)
+    assert (len(targets), page.count("1 of 2 reproduced"), page.count("<script")) == (8, 2, 0)
 
 
 def test_a_report_draws_a_figure_by_name():

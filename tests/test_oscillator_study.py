@@ -49,7 +49,7 @@ def test_the_adaptive_form_tracks_new_signals_and_is_no_copy(tables):
 
 def test_the_printed_form_is_judged_to_die(report):
     verdicts = report.claims.set_index("paper")["verdict"]
-    assert verdicts["decreases with time"] == "reproduced"
+    assert verdicts["decreases with time"] == "conditional"
     assert {*verdicts["disappears"], verdicts["a stable limit cycle"]} == {"differs"}
 
 

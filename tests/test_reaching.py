@@ -190,4 +190,4 @@ def test_the_study_at_a_small_size():
         assert (len(peaks), (peaks["trough"] > 0.01).sum()) == (count, overlaps)
     for figure in report.items(Figure):
         assert figure.draw(figure.data).axes
-    assert report.claims.set_index("claim")["verdict"].iloc[0] == "reproduced"
+    assert report.claims.set_index("claim")["verdict"].iloc[0] == "conditional"

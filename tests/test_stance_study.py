@@ -90,7 +90,7 @@ def test_claims_that_do_not_hold_are_reported(study):
     claims = pd.read_csv(study / "claims.csv")
     assert list(claims)[:5] == ["study", "claim", "paper", "measured", "verdict"]
     verdicts = claims.set_index("claim")["verdict"]
-    assert verdicts["Row E: β on the chain"] == "reproduced"
+    assert verdicts["Row E: β on the chain"] == "conditional"
     assert verdicts["Beyond the paper: row E keeps its β on the true delay equation"] == "differs"
     assert verdicts["Row B: the regulator's D"] == "differs"
     assert verdicts["Row I: % of on-states that are a stable focus"] == "differs"

@@ -82,9 +82,13 @@ def reproduce(
     report = replace(report, failures=failures | report.failures, skipped=skipped)
     write_report(report, out, inputs)
 
-    claims = report.claims
-    differing = claims[claims["verdict"] == "differs"][["claim", "paper", "measured", "tolerance"]]
-    print(f"{len(claims) - len(differing)} of {len(claims)} checks are reproduced. These differ:")
-    show_table(list(differing), differing.values)
+    for section in (section for section in report.sections if section.claims):
+        print(f"\n{section.study}. {section.score}")
+        rows = [
+            (claim.source, claim.text, claim.verdict, claim.held, claim.condition)
+            for claim in section.statements
+            if claim.verdict != "reproduced"
+        ]
+        show_table(["source", "claim", "verdict", "checks that hold", "only if"], rows)
     if report.failures:
         raise typer.Exit(1)

@@ -1,6 +1,7 @@
 """One self-contained HTML page, with each figure, table and dataset beside it as a file."""
 
-from motorloop.report.content import Claim, Figure, Report, Section, Table
+from motorloop.report.claims import Claim
+from motorloop.report.content import Figure, Report, Section, Table
 from motorloop.report.folder import check_folder
 from motorloop.report.writer import write
 

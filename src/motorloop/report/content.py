@@ -1,50 +1,15 @@
 """What a report holds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from motorloop.display import Displayed, Plottable, draw, heading, left_out, listing
 from motorloop.errors import InputError, unknown
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A statement in a paper, what was measured, and the test between the two."""
-
-    claim: str
-    paper: str
-    measured: str
-    tolerance: str
-    holds: bool
-
-    @property
-    def verdict(self) -> str:
-        return "reproduced" if self.holds else "differs"
-
-    @classmethod
-    def near(cls, claim: str, paper: float, measured: float, within: float) -> Self:
-        """The paper gives a number."""
-        holds = bool(abs(measured - paper) <= within)
-        return cls(claim, f"{paper:g}", f"{measured:.3g}", f"±{within:.3g}", holds)
-
-    @classmethod
-    def above(cls, claim: str, paper: str, measured: float, bound: float) -> Self:
-        """The paper gives words, which we read as a lower bound."""
-        return cls(claim, paper, f"{measured:.3g}", f"above {bound:.3g}", bool(measured > bound))
-
-    @classmethod
-    def below(cls, claim: str, paper: str, measured: float, bound: float) -> Self:
-        """The paper gives words, which we read as an upper bound."""
-        return cls(claim, paper, f"{measured:.3g}", f"below {bound:.3g}", bool(measured < bound))
-
-    @classmethod
-    def same(cls, claim: str, paper: str, measured: str) -> Self:
-        """The paper names an outcome."""
-        return cls(claim, paper, measured, "the same", paper == measured)
+from motorloop.report.claims import REPRODUCED, Claim, Statement, count, score, statements
 
 
 @dataclass(frozen=True)
@@ -75,6 +40,20 @@ class Section:
     study: str = ""
     claims: Sequence[Claim] = ()
     chapter: str = ""  # the title of the report that it came from, if several were joined
+
+    @property
+    def statements(self) -> list[Statement]:
+        """Each claim once, with its checks."""
+        return statements(self.claims)
+
+    @property
+    def score(self) -> str:
+        """How many claims have each verdict, in words."""
+        return score(self.claims)
+
+    def count(self, is_ours: bool) -> dict[str, int]:
+        """How many of the paper's claims, or of ours, have each verdict."""
+        return count(self.claims, is_ours)
 
 
 @dataclass(frozen=True)
@@ -122,12 +101,32 @@ class Report(Displayed):
 
     @property
     def claims(self) -> pd.DataFrame:
+        """A row for each check. `statement` is the claim that it tests: count those, not rows."""
+        of_check = ["claim", "paper", "measured", "verdict", "tolerance", "condition"]
         rows = [
-            {"study": section.study, **asdict(claim), "verdict": claim.verdict}
+            (
+                section.study,
+                *(getattr(check, name) for name in of_check),
+                statement.source,
+                statement.text,
+                statement.verdict,
+            )
             for section in self.sections
-            for claim in section.claims
+            for statement in section.statements
+            for check in statement.checks
         ]
-        columns = ["study", "claim", "paper", "measured", "verdict", "tolerance"]
+        columns = ["study", *of_check, "source", "statement", "statement_verdict"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @property
+    def statements(self) -> pd.DataFrame:
+        """A row for each claim. Its `source` is "paper" or "ours"."""
+        rows = [
+            (section.study, claim.source, claim.text, claim.verdict, claim.held, claim.condition)
+            for section in self.sections
+            for claim in section.statements
+        ]
+        columns = ["study", "source", "statement", "verdict", "checks_held", "condition"]
         return pd.DataFrame(rows, columns=columns)
 
     @property
@@ -156,11 +155,12 @@ class Report(Displayed):
         def names(section: Section, kind: type[Figure | Table]) -> str:
             return ", ".join(item.name for item in section.items if isinstance(item, kind))
 
-        page, claims = heading(self.title), self.claims
+        page, claims = heading(self.title), self.statements
         if len(claims):
-            differing = claims[claims["verdict"] == "differs"].drop(columns="verdict")
-            page += f"<p>Of {len(claims)} checks, {len(differing)} differ.</p>"
-            page += listing(list(differing), differing.values) if len(differing) else ""
+            scores = [(part.study, part.score) for part in self.sections if part.claims]
+            page += listing(["study", "verdicts"], scores)
+            doubtful = claims[claims["verdict"] != REPRODUCED]
+            page += listing(list(doubtful), doubtful.values) if len(doubtful) else ""
         rows = [(part.title, names(part, Figure), names(part, Table)) for part in self.sections]
         return (
             f"{page}{left_out(self.failures)}{listing(['section', 'figures', 'tables'], rows)}"

@@ -49,7 +49,8 @@ def reproduce(
 ) -> Report:
     """Run studies by name. `recordings` come from `recordings.read_all`.
 
-    The report's `claims` is a table. `report.write` turns the whole into a page and files.
+    The report's `statements` has a row for each claim, and its `claims` one for each check.
+    `report.write` turns the whole into a page and files.
     """
     names, seed, threads = resolve(studies), whole("seed", seed, least=0), thread_count(threads)
     shares, done, cancelled = dict.fromkeys(names, 0.0), dict[str, Report](), threading.Event()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,10 @@ import xarray as xr
 
 from motorloop import storage
 from motorloop.loop import Loop
-from motorloop.report import Claim
+from motorloop.report import Claim, claims
 from motorloop.simulation import simulate
 
-BEYOND = "Beyond the paper"  # begins each claim or caption that is ours, not the paper's
+BEYOND = "Beyond the paper"  # begins a caption or check that is ours, not the paper's
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,24 @@ def stack(datasets: dict[Any, xr.Dataset], name: str = "model") -> xr.Dataset:
     return joined.assign_coords({name: list(datasets)})
 
 
-def score(claims: Sequence[Claim], seed: int) -> str:
-    """How many checks hold, in words."""
-    held, ours = sum(claim.holds for claim in claims), sum(BEYOND in c.claim for c in claims)
-    return (
-        f"Of {len(claims)} checks, {held} are reproduced and {len(claims) - held} differ "
-        f"(seed {seed}). {ours} of the checks go beyond the paper."
-    )
+def paper_says(statement: str, *checks: Claim) -> list[Claim]:
+    """Checks that test one claim of the paper's. However many they are, it counts once."""
+    return [replace(check, statement=statement) for check in checks]
+
+
+def we_ask(statement: str, *checks: Claim) -> list[Claim]:
+    """Checks that test something that the paper does not claim. It is counted apart."""
+    return [replace(check, statement=statement, is_ours=True) for check in checks]
+
+
+def all_given(condition: str, checks: Iterable[Claim], otherwise: Iterable[Claim]) -> list[Claim]:
+    """`Claim.given` for each check, with its twin under the other setting."""
+    return [check.given(condition, twin) for check, twin in zip(checks, otherwise, strict=True)]
+
+
+def score(checks: Sequence[Claim], seed: int) -> str:
+    """How many claims hold, in words."""
+    return f"{claims.score(checks)} The seed is {seed}."
 
 
 def stamp_all(data: dict[str, xr.Dataset], study: str, seed: int) -> None:

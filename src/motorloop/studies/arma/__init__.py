@@ -32,4 +32,25 @@ def run(seed: int, recordings: Sequence[xr.Dataset], threads: int, progress: Pro
         data[name] = experiment()
         tally.add(1)
     stamp_all(data, "arma", seed)
-    return Report(text.TITLE, text.sections(data, claims.judge(data), seed), failures)
+    verdicts = claims.judge(data, _with_wide_zone(protocol, every_model, data["fits"], snapshots))
+    return Report(text.TITLE, text.sections(data, verdicts, seed), failures)
+
+
+def _with_wide_zone(
+    protocol: Protocol, sway: xr.Dataset, fitted: xr.Dataset, snapshots: dict[str, xr.Dataset]
+) -> dict[str, xr.Dataset]:
+    """The experiments again, with the dead zone's other reading in the switched model's place."""
+    sway, fitted = (
+        data.sel(model=["linear", *WIDE]).assign_coords(model=list(MODELS))
+        for data in (sway, fitted)
+    )
+    (switched,) = WIDE.values()
+    data = {
+        "fits": fitted,
+        "equivalents": fits.equivalents(protocol, sway),
+        "cycles": dynamics.without_noise(protocol, switched),
+        "phases": dynamics.with_noise(sway),
+    }
+    if snapshots:
+        data["people"] = people.compare(protocol, snapshots, sway)
+    return data

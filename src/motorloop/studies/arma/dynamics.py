@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from motorloop.studies.arma.protocol import MODELS, STEP_RATE, THRESHOLD, Protocol
+from motorloop.loop import Loop
+from motorloop.studies.arma.protocol import MODELS, STEP_RATE, SWITCHED, THRESHOLD, Protocol
 from motorloop.studies.runner import stack
 
 LEANS = np.array([-0.05, -0.02, -0.005, 0.005, 0.02, 0.05])  # rad
@@ -13,12 +14,12 @@ _SHOWN_EVERY = 5
 _BIN_EDGES = np.linspace(-0.045, 0.045, 46)
 
 
-def without_noise(protocol: Protocol) -> xr.Dataset:
+def without_noise(protocol: Protocol, switched: Loop = SWITCHED) -> xr.Dataset:
     """Each model's paths from several leans, and the motion that they settle into."""
     options = {"initial": {"angle": LEANS}, "rate": STEP_RATE, "record": ["angle", "velocity"]}
     runs = {
         name: protocol.simulate(loop.replace(noise=None), SECONDS, method="euler", **options)
-        for name, loop in MODELS.items()
+        for name, loop in (MODELS | {"switched": switched}).items()
     }
     paths = stack(runs)[["angle", "velocity"]]
     end = paths["angle"].sel(time=slice(SECONDS - SETTLED, None))

@@ -27,6 +27,7 @@ def sections(data: dict[str, xr.Dataset], verdicts: list[Claim], seed: int) -> l
 def _summary(data: dict[str, xr.Dataset], verdicts: list[Claim], seed: int) -> Section:
     fit = data["fits"]["fit_pct"].sel(signal="position").mean("trial").to_series()
     rejected = data["power"]["rejected_pct"].sel(signal="angle").to_series()
+    noisy = data["power"]["rejected_pct"].sel(signal=power.SIGNALS[-1]).to_series()
     paragraphs = [
         "The paper asks whether a good ARMA fit shows that balance is controlled linearly. It fits "
         "a linear model of stance and one with a dead zone, and finds that the fits do not tell "
@@ -34,7 +35,8 @@ def _summary(data: dict[str, xr.Dataset], verdicts: list[Claim], seed: int) -> S
         f"Here ARMA{ORDER} fits the linear model's position to {fit['linear']:.1f}% and the "
         f"switched model's to {fit['switched']:.1f}%. Beyond the paper, a test of linearity on "
         f"{SECONDS} s of the angle rejects {rejected['linear']:.1f}% of linear runs and "
-        f"{rejected['dead zone']:.1f}% of switched runs.",
+        f"{rejected['dead zone']:.1f}% of switched runs. On a force plate, with 0.5 mm of noise in "
+        f"the centre of pressure, it rejects {noisy['linear']:.1f}% and {noisy['dead zone']:.1f}%.",
     ]
     if "people" not in data:
         paragraphs.append("Figs. 10c to 12 need recordings: give --recordings and --ap.")
@@ -191,9 +193,11 @@ _READING_CLAIMS = (
 
 _READING_PAPER = [
     "The paper's dead zone has a “width” of 0.02 rad. We take that as its whole width, so control "
-    f"acts beyond {THRESHOLD} rad. The other reading has a table of its own.",
+    f"acts beyond {THRESHOLD} rad. We chose that reading because it matches Table II. The "
+    "other has a table of its own, and a claim that fails under it is conditional.",
     "The paper gives the filter's cutoff, 4 Hz, but not its order. We use one pass of a "
-    "second-order Butterworth filter. We filter before dropping the first 120 s, where the paper "
+    "second-order Butterworth filter, which matches the tables, so their numbers are conditional. "
+    "We filter before dropping the first 120 s, where the paper "
     "filters after, so that the filter's start leaves no trace. A run has 400 samples, where the "
     "paper's has 402. Its mean is not removed.",
     "The paper fits by nonlinear least squares, and we by exact likelihood. Its moving-average "

@@ -1,6 +1,8 @@
 """Azuma and Hirose (2008): what a neural delay does to learning to ride a bicycle."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import xarray as xr
 
@@ -29,13 +31,17 @@ def experiments(protocol: Protocol, progress: Progress | None = None) -> dict[st
     conditions = {
         turns.MAIN: riders.assign(damping_ratio=mechanism.dampings(riders)),
         turns.ROUNDED: turns.rounded(protocol, riders),
-        "40 m legs": counted(turns.on_long_legs, riders),
+        turns.LONG_LEGS: counted(turns.on_long_legs, riders),
         "weights within ±10": counted(turns.with_wide_weights),
         turns.EVOLVED: counted(turns.evolved),
     }
+    falls = {
+        name: turns.borrowed_signals(replace(protocol, leg=leg), conditions[name])
+        for name, leg in ((turns.MAIN, protocol.leg), (turns.LONG_LEGS, turns.LONG_LEG_M))
+    }
     learned = turns.on_grid(conditions).assign(
         linear_limit_ms=1000 * reflex.linear_limit(),
-        borrowed_falls=turns.borrowed_signals(protocol, riders),
+        borrowed_falls=("condition", [falls.get(name, math.nan) for name in conditions]),
     )
     data = {
         "learned": learned,

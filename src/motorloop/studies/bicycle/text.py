@@ -178,7 +178,9 @@ _READING_CLAIMS = (
     f"Claims are judged on medians over seeds. A delay must be met within {claims.WITHIN_MS} ms. "
     f"“In proportion” allows {claims.WITHIN_PCT}% about the best line through 0. We read “often” "
     f"and “typically” as more than half, and “much”, “drastic” and “fatal” as a factor of "
-    f"{claims.MUCH}. The paper's figures were not at hand, only their captions and the text."
+    f"{claims.MUCH}. The paper's figures were not at hand, only their captions and the text. "
+    "Each claim about the turn is judged again with legs of 40 m, and is conditional if it fails "
+    "there. Every claim rests on our reading of Eq. 3, below, since the literal one cannot be run."
 )
 
 _READING_PAPER = [

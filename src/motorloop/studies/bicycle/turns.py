@@ -19,6 +19,7 @@ from motorloop.studies.bicycle.protocol import (
 
 SEEDS, FEWER_SEEDS, EVOLVED_SEEDS = 60, 32, 8
 MAIN, ROUNDED, EVOLVED = "main", "successful turns only", "differential evolution"
+LONG_LEGS, LONG_LEG_M = "40 m legs", 40
 SHORT_MS, MODERATE_MS, LONG_MS = [0, 50], [100, 120], 200
 _RESAMPLES = 2000
 
@@ -31,7 +32,7 @@ def rounded(protocol: Protocol, riders: xr.Dataset) -> xr.Dataset:
 
 
 def on_long_legs(protocol: Protocol, riders: xr.Dataset) -> xr.Dataset:
-    return replace(protocol, leg=40).turn(first(riders, FEWER_SEEDS))
+    return replace(protocol, leg=LONG_LEG_M).turn(first(riders, FEWER_SEEDS))
 
 
 def with_wide_weights(protocol: Protocol) -> xr.Dataset:

@@ -1,7 +1,8 @@
 """The paper's claims, each with its test. The paper gives no numbers, so the bounds are ours.
 
 What the paper says of its enhanced oscillator is judged on the form as printed, from 10 to 20 s.
-That is its best window: its amplitude then passes the signal's on the way to 0.
+That is its best window: its amplitude then passes the signal's on the way to 0. We chose it
+after seeing that, so a check that fails in a later window is conditional.
 """
 
 from collections.abc import Iterator
@@ -13,10 +14,13 @@ from motorloop.analysis import entrainment
 from motorloop.report import Claim
 from motorloop.studies.oscillator import beyond, paper
 from motorloop.studies.oscillator.protocol import during, error
-from motorloop.studies.runner import BEYOND
+from motorloop.studies.runner import BEYOND, all_given, paper_says, we_ask
 
 NEGLIGIBLE, SAME_AMPLITUDE, SAME_PACE, CLOSE = 0.1, 0.2, 0.01, 0.25
 EARLY, MIDDLE, LATE, LAST, SETTLED = map(paper.window_name, (*paper.WINDOWS, paper.SETTLED))
+BEST_WINDOW = f"it is measured at {MIDDLE}, before the printed form dies"
+_SLOW_DRIVE = "On a joint at 5 rad/s, both oscillators follow the frequency but not the amplitude"
+_FAST_DRIVE = "On a joint at 10 to 20 rad/s, only the enhanced oscillator follows the amplitude too"
 above, below, same = Claim.above, Claim.below, Claim.same
 Claims = Iterator[Claim]
 
@@ -35,76 +39,111 @@ def judge(data: dict[str, xr.Dataset]) -> list[Claim]:
 def of_matsuoka(rhythm: xr.Dataset, maps: xr.Dataset) -> Claims:
     inside = rhythm.sel(ratio=slice(0.1, 0.5))
     words = "Sec. 3: Matsuoka's least peak for Tr/Ta from 0.1 to 0.5"
-    yield above(words, "it oscillates", inside["peak"].min().item(), NEGLIGIBLE)
+    oscillates = above(words, "it oscillates", inside["peak"].min().item(), NEGLIGIBLE)
     product = inside["pace"] * inside["rise_time"]
     spread = (product.max("rise_time") / product.min("rise_time") - 1).max().item()
     words = "Sec. 3: relative spread of frequency × Tr, at a fixed Tr/Ta"
-    yield below(words, "frequency ∝ 1/Tr", spread, SAME_PACE)
+    yield from we_ask(
+        "Our Matsuoka oscillator has the properties that the paper cites from earlier work",
+        oscillates,
+        below(words, "frequency ∝ 1/Tr", spread, SAME_PACE),
+    )
     width = is_one_to_one(maps.sel(form="Matsuoka")).mean("drive_frequency").values
     words = "Sec. 3: share of frequencies locked 1:1 at the largest k·g, against the smallest"
-    yield above(words, "more gain entrains", width[-1], width[0])
+    yield from paper_says(
+        "A larger input gain entrains the oscillator",
+        above(words, "more gain entrains", width[-1], width[0]),
+    )
 
 
 def of_free_rhythm(free: xr.Dataset, long: xr.Dataset) -> Claims:
     sizes = long["size_in"].sel(heard=paper.NONE, window=LATE)
     kept = (sizes.sel(form="printed") / sizes.sel(form="Matsuoka")).item()
     words = f"Figs. 3 and 4: free amplitude of the printed form over Matsuoka's, {LATE}"
-    yield _about_one(words, "a stable limit cycle", kept, NEGLIGIBLE)
+    yield from paper_says(
+        "Without a signal, the enhanced oscillator has a stable limit cycle",
+        _about_one(words, "a stable limit cycle", kept, NEGLIGIBLE),
+    )
     printed, plain = (free["output"].sel(form=form, drop=True) for form in ("printed", "Matsuoka"))
     ratio = entrainment(during(printed, paper.MIDDLE), during(plain, paper.MIDDLE))["ratio"]
     words = f"Fig. 4: free frequency of the printed form over Matsuoka's, {MIDDLE}"
-    yield _about_one(words, "the same rhythm", ratio.mean().item(), SAME_PACE)
+    pace = _about_one(words, "the same rhythm", ratio.mean().item(), SAME_PACE)
+    checks = [pace.given(BEST_WINDOW)]
     for window in ((0, 2), paper.MIDDLE):
         words = f"Fig. 5: largest relative mismatch of the two, {paper.window_name(window)}"
-        yield below(words, "negligible", error(printed, plain, window).max().item(), NEGLIGIBLE)
+        mismatch = error(printed, plain, window).max().item()
+        checks.append(below(words, "negligible", mismatch, NEGLIGIBLE))
+    yield from paper_says("Without a signal, its output is that of Matsuoka's", *checks)
 
 
 def of_tracking(long: xr.Dataset, held_out: xr.Dataset) -> Claims:
     errors = long["error"].to_pandas()
     words = f"Fig. 6: Matsuoka's error on two tones, {MIDDLE}"
-    yield above(words, "not closely entrained", errors.loc["Matsuoka", MIDDLE], CLOSE)
+    yield from paper_says(
+        "Matsuoka's oscillator does not follow a quasi-periodic signal closely",
+        above(words, "not closely entrained", errors.loc["Matsuoka", MIDDLE], CLOSE),
+    )
     printed = errors.loc["printed"]
     words = f"Fig. 7: error of the printed form, {MIDDLE} against {EARLY}"
-    yield below(words, "decreases with time", printed[MIDDLE], printed[EARLY])
+    middle, late = (
+        below(words, "decreases with time", printed[window], printed[EARLY])
+        for window in (MIDDLE, LATE)
+    )
     least = long["error_each_second"].sel(form="printed").min().item()
-    yield below("Fig. 7: its least error in any second", "disappears", least, NEGLIGIBLE)
-    yield below(f"Fig. 7: its error, {LATE}", "disappears", printed[LATE], NEGLIGIBLE)
+    yield from paper_says(
+        "The enhanced oscillator's error decreases with time, and disappears",
+        middle.given(BEST_WINDOW, late),
+        below("Fig. 7: its least error in any second", "disappears", least, NEGLIGIBLE),
+        below(f"Fig. 7: its error, {LATE}", "disappears", printed[LATE], NEGLIGIBLE),
+    )
     noise = held_out["error"].sel(form="printed", kind="noise, 8 to 30 rad/s").median().item()
     words = f"Sec. 3.2: its error on a non-periodic signal, {paper.window_name(beyond.MEASURED)}"
-    yield below(words, "robust", noise, CLOSE)
+    yield from paper_says("It follows non-periodic signals", below(words, "robust", noise, CLOSE))
 
 
 def of_joint(joint: xr.Dataset) -> Claims:
+    yield from all_given(BEST_WINDOW, _on_joint(joint, MIDDLE), _on_joint(joint, SETTLED))
+    late = joint["amplitude_ratio"].sel(
+        form="printed", drive=list(paper.DRIVES[1:]), window=SETTLED
+    )
+    words = f"Figs. 10 to 12: printed, largest amplitude over the joint's, {SETTLED}"
+    lasting = _about_one(words, "entrained", late.max().item(), SAME_AMPLITUDE)
+    yield from paper_says(_FAST_DRIVE, lasting)
+
+
+def _on_joint(joint: xr.Dataset, window: str) -> Claims:
     for figure, drive in enumerate(paper.DRIVES, 9):
+        statement = _SLOW_DRIVE if figure == 9 else _FAST_DRIVE
         for form in ("Matsuoka", "printed"):
-            case = joint.sel(form=form, drive=drive, window=MIDDLE)
+            case = joint.sel(form=form, drive=drive, window=window)
             words, ratio = f"Fig. {figure}: {form} at {drive} rad/s", case["amplitude_ratio"].item()
             is_followed = form == "printed" and figure > 9
             if is_followed or figure == 9:
-                yield same(f"{words}, locks 1:1", "yes", "yes" if is_one_to_one(case) else "no")
-            yield _about_one(
+                locks = same(f"{words}, locks 1:1", "yes", "yes" if is_one_to_one(case) else "no")
+                yield from paper_says(statement, locks)
+            amplitude = _about_one(
                 f"{words}, amplitude over the joint's",
                 "entrained" if is_followed else "not entrained",
                 ratio,
                 SAME_AMPLITUDE,
                 is_followed,
             )
-    late = joint["amplitude_ratio"].sel(
-        form="printed", drive=list(paper.DRIVES[1:]), window=SETTLED
-    )
-    words = f"Figs. 10 to 12: printed, largest amplitude over the joint's, {SETTLED}"
-    yield _about_one(words, "entrained", late.max().item(), SAME_AMPLITUDE)
+            yield from paper_says(statement, amplitude)
 
 
 def of_adaptive(long: xr.Dataset, held_out: xr.Dataset) -> Claims:
     sizes = long["size_in"].sel(heard=paper.NONE, window=LAST)
     kept = (sizes.sel(form="adaptive") / sizes.sel(form="Matsuoka")).item()
     words = f"{BEYOND}: free amplitude of the adaptive form over Matsuoka's, {LAST}"
-    yield _about_one(words, "–", kept, NEGLIGIBLE)
+    yield from we_ask(
+        "Our adaptive form keeps its free rhythm", _about_one(words, "–", kept, NEGLIGIBLE)
+    )
     errors = held_out["error"].median("draw")
     share = (errors.sel(form="adaptive") / errors.sel(form="bounded")).max().item()
     words = f"{BEYOND}: its held-out error over the bounded form's, on the kind where that is most"
-    yield below(words, "–", share, 1)
+    yield from we_ask(
+        "It follows new signals better than our bounded form", below(words, "–", share, 1)
+    )
 
 
 def is_one_to_one(measures: xr.Dataset) -> xr.DataArray:

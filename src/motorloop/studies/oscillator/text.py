@@ -179,7 +179,8 @@ _READING_CLAIMS = (
     f"{claims.NEGLIGIBLE}, “closely entrained” is an error below {claims.CLOSE}, and an amplitude "
     f"is “entrained” within {claims.SAME_AMPLITUDE:.0%}. Claims about the enhanced oscillator are "
     f"judged on the form as printed: at {MIDDLE}, where it does best, and later where the paper "
-    "describes a lasting state."
+    "describes a lasting state. We chose that window after seeing the runs, so a check that holds "
+    "only there is conditional."
 )
 
 _READING_PAPER = [

@@ -13,10 +13,11 @@ import xarray as xr
 from motorloop.presets import REACH
 from motorloop.report import Claim
 from motorloop.studies.reaching import conditions, movements
-from motorloop.studies.runner import BEYOND
+from motorloop.studies.runner import BEYOND, paper_says, we_ask
 
 MOST, ALWAYS, SOMETIMES, MUCH, SHARE = 50, 95, 1, 0.5, 0.1
 LEVEL_PCT, LINE = 5, 0.8  # a curve's change over its last tenth; R² of a straight line
+CONSTANTS = "the arm has the constants that we chose to give this radius"
 near, above, below = Claim.near, Claim.above, Claim.below
 Claims = Iterator[Claim]
 
@@ -24,8 +25,9 @@ Claims = Iterator[Claim]
 def judge(data: dict[str, xr.Dataset]) -> list[Claim]:
     """Every claim, in the paper's order, and then our own."""
     stiction = 100 * data["arm"]["stiction"].item()
+    radius = near("Sec. 2.1: radius of stiction, cm", 2.5, stiction, SHARE * 2.5)
     return [
-        near("Sec. 2.1: radius of stiction, cm", 2.5, stiction, SHARE * 2.5),
+        *paper_says("The arm sticks within 2.5 cm of equilibrium", radius.given(CONSTANTS)),
         *of_learning(data["paper"]["curve"].mean("learner").values),
         *of_movements(data["paper"]),
         *of_causes(data["factors"], data["arm"]),
@@ -35,48 +37,81 @@ def judge(data: dict[str, xr.Dataset]) -> list[Claim]:
 
 def of_learning(curve: np.ndarray) -> Claims:
     *_, before, last = (tenth.mean() for tenth in np.array_split(curve, 10))
-    yield below("Fig. 2: time at the end over time at first", "learns", last / curve[0], MUCH)
     words = "Fig. 2: change between the last two tenths of the curve, %"
-    yield below(words, "learned in about 1,000 episodes", 100 * abs(last / before - 1), LEVEL_PCT)
-    yield near("Figs. 3–5: time of a movement, s (their axes end at 0.8 to 1.2)", 1.0, last, 0.2)
+    yield from paper_says(
+        "The model learns to reach in about 1,000 episodes",
+        below("Fig. 2: time at the end over time at first", "learns", last / curve[0], MUCH),
+        below(words, "learned in about 1,000 episodes", 100 * abs(last / before - 1), LEVEL_PCT),
+    )
+    yield from we_ask(
+        "A movement takes about as long as the paper's three examples",
+        near("Figs. 3–5: time of a movement, s (their axes end at 0.8 to 1.2)", 1.0, last, 0.2),
+    )
 
 
 def of_movements(data: xr.Dataset) -> Claims:
     found = movements.summary(data)
-    for words, paper, name, bound in (
-        ("Fig. 3: movements with several submovements", "most", "several_pct", MOST),
-        ("Fig. 4: movements with an overlapping one", "sometimes", "overlapping_pct", SOMETIMES),
-        ("Fig. 5: movements with a single one", "sometimes", "single_pct", SOMETIMES),
-        ("Sec. 4: the first is the fastest", "always", "first_is_fastest_pct", ALWAYS),
-        ("Sec. 4: the first covers most of the way", "always", "first_covers_most_pct", ALWAYS),
-    ):
-        yield above(f"{words}, %", paper, found[name], bound)
-    for measure, unit, paper in (
-        ("speed", "cm_s", "much slower"),
-        ("distance", "cm", "much shorter"),
-    ):
+
+    def share(words: str, paper: str, name: str, bound: float) -> Claim:
+        return above(f"{words}, %", paper, found[name], bound)
+
+    def later(measure: str, unit: str, paper: str) -> Claim:
         ratio = found[f"later_{measure}_{unit}"] / found[f"first_{measure}_{unit}"]
-        yield below(f"Sec. 4: greatest later {measure} over the first's", paper, ratio, MUCH)
+        return below(f"Sec. 4: greatest later {measure} over the first's", paper, ratio, MUCH)
+
+    yield from paper_says(
+        "Most movements have several submovements, and some have one",
+        share("Fig. 3: movements with several submovements", "most", "several_pct", MOST),
+        share("Fig. 5: movements with a single one", "sometimes", "single_pct", SOMETIMES),
+    )
+    yield from paper_says(
+        "A correction sometimes begins before the first submovement has ended",
+        share(
+            "Fig. 4: movements with an overlapping one", "sometimes", "overlapping_pct", SOMETIMES
+        ),
+    )
+    yield from paper_says(
+        "The first submovement is fast and long, and the later ones much slower and shorter",
+        share("Sec. 4: the first is the fastest", "always", "first_is_fastest_pct", ALWAYS),
+        share(
+            "Sec. 4: the first covers most of the way", "always", "first_covers_most_pct", ALWAYS
+        ),
+        later("speed", "cm_s", "much slower"),
+        later("distance", "cm", "much shorter"),
+    )
     first, second, third = 100 * data["command"][..., :3].mean(["learner", "trial"]).values
     words = "Sec. 4: the first two commands above the third, cm"
-    yield above(words, "high steps, then low ones", min(first, second) - third, 1)
+    yield from paper_says(
+        "The commands are high steps followed by low ones",
+        above(words, "high steps, then low ones", min(first, second) - third, 1),
+    )
 
 
 def of_causes(factors: xr.Dataset, arm: xr.Dataset) -> Claims:
+    """The paper runs only with noise and delay. It says that noise changes the optimal policy."""
     several = factors["several_pct"] / factors["several_pct"].sel(noise="constant", delay="on")
-    for noise, delay, words in (
-        ("none", "off", "Abstract: with neither noise nor delay"),
-        ("none", "on", "Title, read strictly: without the noise"),
-        ("constant", "off", "Title, read strictly: without the delay"),
-    ):
+
+    def fewer(noise: str, delay: str, words: str) -> Claim:
         words += ", the share of movements with several submovements falls to this part"
-        yield below(
-            words, "they emerge from both", several.sel(noise=noise, delay=delay).item(), MUCH
-        )
+        left = several.sel(noise=noise, delay=delay).item()
+        return below(words, "they emerge from both", left, MUCH)
+
+    yield from paper_says(
+        "Submovements emerge under noise and delay, unlike in the deterministic case",
+        fewer("none", "off", "Abstract: with neither noise nor delay"),
+        fewer("none", "on", "Title, read strictly: without the noise"),
+    )
+    yield from we_ask(
+        "Submovements need the delay as well as the noise",
+        fewer("constant", "off", "Title, read strictly: without the delay"),
+    )
     least = math.ceil(arm["least_time"].item() / REACH.period)
     taken = factors["decisions"].sel(noise="none", delay="on").item()
     words = "Sec. 1: decisions that learners take without noise, over the fewest possible"
-    yield below(words, "approximates the optimal policy", taken / least, 1 + SHARE)
+    yield from we_ask(
+        "Without noise, where the optimum is known, the learner comes close to it",
+        below(words, "approximates the optimal policy", taken / least, 1 + SHARE),
+    )
 
 
 def of_fitts(targets: xr.Dataset) -> Claims:
@@ -84,6 +119,12 @@ def of_fitts(targets: xr.Dataset) -> Claims:
     for noise in conditions.NOISES:
         time, count = lines.loc[noise, "time_ms"], lines.loc[noise, "submovements"]
         words = f"{BEYOND}: R² of time against difficulty, in {noise} noise"
-        yield above(words, "Fitts's law", time["r_squared"], LINE)
+        yield from we_ask(
+            "Movement time follows Fitts's law",
+            above(words, "Fitts's law", time["r_squared"], LINE),
+        )
         words = f"{BEYOND}: submovements for each bit, in {noise} noise"
-        yield above(words, "more at high accuracy", count["per_bit"], 2 * count["per_bit_se"])
+        yield from we_ask(
+            "Harder targets take more submovements",
+            above(words, "more at high accuracy", count["per_bit"], 2 * count["per_bit_se"]),
+        )

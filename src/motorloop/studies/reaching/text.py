@@ -116,8 +116,10 @@ _READING_CLAIMS = (
     f'"Most" is read as more than {claims.MOST}%, "always" as more than {claims.ALWAYS}%, '
     f'"sometimes" as more than {claims.SOMETIMES}%, and "much" less as less than half. A slope '
     "must exceed twice its standard error. The radius of stiction is the largest step of the "
-    "command that never moves the arm at 0.1 cm/s. It helped to fix the constants, so it tests "
-    "our step rule more than the paper."
+    "command that never moves the arm at 0.1 cm/s. It helped to fix the constants, so it is "
+    "conditional. The paper also calls the learned policy optimal. That has no check, because the "
+    "optimum under noise is not known. Every claim about learning rests on our reading of the "
+    "learning rates, below: undivided, no learner succeeds."
 )
 _READING_PAPER = [
     "Our copy of the paper has lost the arm's constants. With m = 1, b = 3 and k = 30 in SI units, "

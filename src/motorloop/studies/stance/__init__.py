@@ -47,7 +47,9 @@ def run(seed: int, recordings: Sequence[xr.Dataset], threads: int, progress: Pro
         *claims.of_switching(data["switching"], data["survival"]),
         *claims.of_topologies(data["topologies"]),
         *claims.of_exponents(table),
-        *claims.of_policies(table),
+        *claims.of_free_gains(table),
+        *claims.of_costly_gains(table),
+        *claims.of_variations(table),
         *claims.beyond_the_paper(table, data["grids"]),
     ]
     return Report(text.TITLE, text.sections(data, table, verdicts, seed), failures)

@@ -9,12 +9,23 @@ import xarray as xr
 
 from motorloop.report import Claim
 from motorloop.stability import TOPOLOGIES
-from motorloop.studies.runner import BEYOND
+from motorloop.studies.runner import BEYOND, paper_says, we_ask
 from motorloop.studies.stance.by_hand import POINTS
 from motorloop.studies.stance.protocol import PAPER_BETA
 
 BETA_WITHIN, SHARE, MOSTLY = 0.1, 0.1, 50
-_READINGS_OF_OFF = {"off_overlap_with_a_pct": "P = D = 0", "saddle_overlap_with_a_pct": "a saddle"}
+UNCHANGED = 100 * (1 - SHARE)
+
+# The settings that were chosen after seeing the result.
+CHAIN = "the sway is that of the Markov chain, not of the ODE"
+SADDLE = "gains that leave a saddle count as off, not only P = D = 0"
+SLOPE = "the switching line has a slope of −0.4 /s, which the paper does not give"
+K_NOISE = "row K is simulated at σ = 0.2, not at the 0.4 that it learned in"
+ABSORBING = "a fall costs 100 at every later step, not once"
+OVERLAP = f"“unchanged” is an overlap above {MOSTLY}%, not {UNCHANGED:.0f}% of states alike"
+
+_P, _RMS = "mean P/mgh where on", ("rms_chain_mrad", "rms_ode_mrad")
+_BETA_BY_HAND = "Intermittent control sways with a spectral exponent β of about 1"
 near, above, below, same = Claim.near, Claim.above, Claim.below, Claim.same
 
 
@@ -23,15 +34,17 @@ def of_stable_regions(data: xr.Dataset) -> list[Claim]:
     areas = abs((p * d.roll(along=-1) - d * p.roll(along=-1)).sum("along")).values / 2
     ratio = (areas[1:] / areas[:-1]).max()
     verdicts = zip(POINTS, ("stable", "stable", "unstable"), data["stable"].values, strict=True)
+    edge = near(
+        "Fig. 2: the stable region's straight edge, P/mgh", 0.2, p.min().item(), SHARE * 0.2
+    )
+    points = [
+        same(f"Fig. 2: PD control at ({p}mgh, {d})", paper, "stable" if found else "unstable")
+        for (p, d), paper, found in verdicts
+    ]
+    words = "Fig. 2: largest ratio of a region's area to that for 0.1 s less"
     return [
-        near("Fig. 2: the stable region's straight edge, P/mgh", 0.2, p.min().item(), SHARE * 0.2),
-        below(
-            "Fig. 2: largest ratio of a region's area to that for 0.1 s less", "shrinks", ratio, 1
-        ),
-        *(
-            same(f"Fig. 2: PD control at ({p}mgh, {d})", paper, "stable" if found else "unstable")
-            for (p, d), paper, found in verdicts
-        ),
+        *paper_says("PD control is stable in the D-shaped region of Fig. 2", edge, *points),
+        *paper_says("That region shrinks as the delay grows", below(words, "shrinks", ratio, 1)),
     ]
 
 
@@ -48,27 +61,51 @@ def of_switching(data: xr.Dataset, survival: xr.Dataset) -> list[Claim]:
     share = 100 * (stands & survival["pd_stable"]).sum().item() / max(stands.sum().item(), 1)
     words = "Fig. 3: of the gains at which threshold control stands, % that are stable under PD"
     beta = near("Fig. 3F: β on the true delay", 1.0, data["beta"].values[-1], BETA_WITHIN)
-    claims += [beta, above(words, "probably all", share, 100 * (1 - SHARE))]
+    only_if_stable = above(words, "probably all", share, 100 * (1 - SHARE))
     threshold, intermittent = 100 * (survival["survived"] == 1).mean(["p", "d"]).values
     words = "Fig. 3: % of gains at which intermittent control stands"
-    return [*claims, above(words, "more than threshold control", intermittent, threshold)]
+    return [
+        *paper_says(
+            "Threshold control stands when, and only when, its PD gains are stable",
+            *claims[:3],
+            only_if_stable,
+        ),
+        *paper_says("Intermittent control stands with unstable PD gains", *claims[3:]),
+        *paper_says(_BETA_BY_HAND, beta.given(SLOPE)),
+        *paper_says(
+            "Intermittent control stands at more gains than threshold control",
+            above(words, "more than threshold control", intermittent, threshold),
+        ),
+    ]
 
 
 def of_topologies(data: xr.Dataset) -> list[Claim]:
     papers, found = ("S", "SF", "UF", "SN", "SF"), data["portrait_topology"].values
-    return [
+    checks = [
         same(f"Fig. 4: the equilibrium at {case}", TOPOLOGIES[paper], TOPOLOGIES[kind])
         for case, paper, kind in zip(data["portrait"].values, papers, found, strict=True)
     ]
+    return paper_says("The equilibrium depends on the gains as in Fig. 4", *checks)
 
 
 def of_exponents(table: pd.DataFrame) -> list[Claim]:
-    claims = []
-    for row, paper in PAPER_BETA.items():
+    def on(model: str, row: str) -> Claim:
+        measured = table[f"beta_{model.lower()}"][row]
+        return near(f"Row {row}: β on the {model}", PAPER_BETA[row], measured, BETA_WITHIN)
+
+    a, e, f, h, k = (on("chain", row).given(CHAIN, on("ODE", row)) for row in "AEFHK")
+    return [
+        *paper_says(_BETA_BY_HAND, a.given(SLOPE)),
         # Row B alone is defined without a grid.
-        model, column = ("ODE", "beta_ode") if row == "B" else ("chain", "beta_chain")
-        claims.append(near(f"Row {row}: β on the {model}", paper, table[column][row], BETA_WITHIN))
-    return claims
+        *paper_says("Under LQR the spectrum is flat at low frequencies", on("ODE", "B")),
+        *paper_says(
+            "Learned control sways with the printed exponents β",
+            e,
+            f,
+            h.given(ABSORBING),
+            k.given(K_NOISE),
+        ),
+    ]
 
 
 def beyond_the_paper(table: pd.DataFrame, grids: xr.Dataset) -> list[Claim]:
@@ -85,75 +122,155 @@ def beyond_the_paper(table: pd.DataFrame, grids: xr.Dataset) -> list[Claim]:
     ]
     words = f"{BEYOND}: falls of rows E, J and K on the true delay equation"
     falls = table.falls_true_delay[[*"EJK"]].sum()
-    return [*claims, below(words, "robustly stable, in its own model", falls, 1)]
+    return [
+        *we_ask("Row E keeps its β without the paper's approximations", *claims),
+        *we_ask(
+            "The learned controllers stand on the true delay equation",
+            below(words, "robustly stable, in its own model", falls, 1),
+        ),
+    ]
 
 
-def of_policies(table: pd.DataFrame) -> list[Claim]:
-    a, b, c, d, e, f, g, h, i, j, k, no_delay = (row for _, row in table.iterrows())
-    off, p, sway = "% of states with control off", "mean P/mgh where on", "RMS sway in mrad"
+def of_free_gains(table: pd.DataFrame) -> list[Claim]:
+    """Rows B to D, whose gains cost nothing."""
+    a, b, c, d = (table.loc[row] for row in "ABCD")
+    kind = "stable node" if b.on_stable_node_pct > MOSTLY else "another kind"
+    words = "Row C: % of states with P = 0"
+    return [
+        *paper_says(
+            "LQR gives P = 0.398mgh and D = 163",
+            near("Row B: the regulator's P/mgh", 0.398, b.on_mean_p_over_mgh, SHARE * 0.398),
+            near("Row B: the regulator's D", 163, b.on_mean_d_nms_rad, SHARE * 163),
+        ),
+        *paper_says(
+            "Under LQR the equilibrium is a stable node",
+            same("Row B: the equilibrium", "stable node", kind),
+        ),
+        *paper_says(
+            "Free gains give an off-region, narrower than that of intermittent control",
+            above(words, "a region appears", c.zero_p_pct, 0),
+            below(words, "fewer than in row A", c.zero_p_pct, a.zero_p_pct),
+        ),
+        *paper_says(
+            "A delay widens that off-region",
+            above(
+                "Row D: % of states with P = 0", "more than in row C", d.zero_p_pct, c.zero_p_pct
+            ),
+        ),
+        *paper_says(
+            "With free gains the on-region is stable",
+            *(
+                _mostly(
+                    r, "on-states that are stable", r.on_stable_focus_pct + r.on_stable_node_pct
+                )
+                for r in (c, d)
+            ),
+        ),
+    ]
+
+
+def of_costly_gains(table: pd.DataFrame) -> list[Claim]:
+    """The main result: rows E, J and K resemble intermittent control."""
+    a, e, j, k = (table.loc[row] for row in "AEJK")
+
+    def overlap(row: pd.Series, share: float) -> Claim:
+        return above(f"Row {row.name}: % overlap with row A's off-region", "similar", share, MOSTLY)
+
+    words = "on-states that are an unstable focus"
+    focus = _mostly(e, words, 100 * e.on_unstable_focus_pct / (100 - e.on_saddle_pct))
+    return [
+        *paper_says(
+            "With costly gains, control is off along the stable manifold",
+            *(
+                _mostly(row, "the stable manifold with control off", row.stable_manifold_off_pct)
+                for row in (e, j, k)
+            ),
+        ),
+        *paper_says(
+            "That off-region resembles the one of intermittent control",
+            *(
+                overlap(row, row.saddle_overlap_with_a_pct).given(
+                    SADDLE, overlap(row, row.off_overlap_with_a_pct)
+                )
+                for row in (e, j, k)
+            ),
+        ),
+        *paper_says(
+            "Row E's on-region is mostly an unstable focus",
+            focus.given(SADDLE, _mostly(e, words, e.on_unstable_focus_pct)),
+        ),
+        *paper_says(
+            "Row E has a larger P than intermittent control, and mostly no D",
+            _mostly(e, "on-states with D = 0", e.on_zero_d_pct),
+            above(
+                f"Row E: {_P}", "larger than row A's", e.on_mean_p_over_mgh, a.on_mean_p_over_mgh
+            ),
+        ),
+    ]
+
+
+def of_variations(table: pd.DataFrame) -> list[Claim]:
+    """Rows F to L, each of which changes one setting of row E."""
+    e, f, g, h, i, j, k, no_delay = (table.loc[row] for row in "EFGHIJKL")
 
     def against_e(row: pd.Series, words: str, column: str, paper: str) -> Claim:
         test = above if paper == "larger" else below
         return test(f"Row {row.name}: {words}", f"{paper} than row E's", row[column], e[column])
 
-    def mostly(row: pd.Series, words: str, share: float) -> Claim:
-        return above(f"Row {row.name}: % of {words}", "most", share, MOSTLY)
+    def p(row: pd.Series, paper: str) -> Claim:
+        return against_e(row, _P, "on_mean_p_over_mgh", paper)
 
-    kind = "stable node" if b.on_stable_node_pct > MOSTLY else "another kind"
-    change = 100 * abs(g.rms_chain_mrad / e.rms_chain_mrad - 1)
-    return [
-        near("Row B: the regulator's P/mgh", 0.398, b.on_mean_p_over_mgh, SHARE * 0.398),
-        near("Row B: the regulator's D", 163, b.on_mean_d_nms_rad, SHARE * 163),
-        same("Row B: the equilibrium", "stable node", kind),
-        above("Row C: % of states with P = 0", "a region appears", c.zero_p_pct, 0),
-        below("Row C: % of states with P = 0", "fewer than in row A", c.zero_p_pct, a.zero_p_pct),
-        above("Row D: % of states with P = 0", "more than in row C", d.zero_p_pct, c.zero_p_pct),
-        *(
-            mostly(
-                row, "on-states that are stable", row.on_stable_focus_pct + row.on_stable_node_pct
-            )
-            for row in (c, d)
-        ),
-        *(
-            mostly(row, "the stable manifold with control off", row.stable_manifold_off_pct)
-            for row in (e, j, k)
-        ),
-        *(
-            above(
-                f"Row {row.name}: % overlap with row A's off-region, read as {reading}",
-                "similar",
-                row[column],
-                MOSTLY,
-            )
-            for row in (e, j, k)
-            for column, reading in _READINGS_OF_OFF.items()
-        ),
-        mostly(e, "on-states that are an unstable focus", e.on_unstable_focus_pct),
-        mostly(
-            e,
-            "on-states that are an unstable focus, if saddles count as off",
-            100 * e.on_unstable_focus_pct / (100 - e.on_saddle_pct),
-        ),
-        mostly(e, "on-states with D = 0", e.on_zero_d_pct),
-        above(f"Row E: {p}", "larger than row A's", e.on_mean_p_over_mgh, a.on_mean_p_over_mgh),
-        against_e(f, p, "on_mean_p_over_mgh", "larger"),
-        against_e(f, sway, "rms_chain_mrad", "smaller"),
-        below("Row G: % change in RMS sway from row E", "limited", change, 100 * SHARE),
-        against_e(h, off, "off_pct", "larger"),
-        mostly(h, "the unstable manifold with control off", h.unstable_manifold_off_pct),
-        against_e(h, sway, "rms_chain_mrad", "larger"),
-        against_e(i, "mean D where on", "on_mean_d_nms_rad", "larger"),
-        mostly(i, "on-states that are a stable focus", i.on_stable_focus_pct),
-        against_e(j, off, "off_pct", "larger"),
-        against_e(j, p, "on_mean_p_over_mgh", "smaller"),
-        against_e(k, p, "on_mean_p_over_mgh", "smaller"),
-        against_e(k, "mean D where on", "on_mean_d_nms_rad", "smaller"),
-        mostly(no_delay, "on-states that are a stable focus", no_delay.on_stable_focus_pct),
-        against_e(no_delay, p, "on_mean_p_over_mgh", "larger"),
-        above(
-            "Row L: % overlap of the off-region with row E's",
-            "mostly unchanged",
-            no_delay.off_overlap_with_e_pct,
-            MOSTLY,
-        ),
+    def d(row: pd.Series, paper: str) -> Claim:
+        return against_e(row, "mean D where on", "on_mean_d_nms_rad", paper)
+
+    def more_off(row: pd.Series) -> Claim:
+        return against_e(row, "% of states with control off", "off_pct", "larger")
+
+    def stable_focus(row: pd.Series) -> Claim:
+        return _mostly(row, "on-states that are a stable focus", row.on_stable_focus_pct)
+
+    def sway(row: pd.Series, paper: str) -> Claim:
+        chain, ode = (against_e(row, "RMS sway in mrad", column, paper) for column in _RMS)
+        return chain.given(CHAIN, ode)
+
+    words = "Row G: % change in RMS sway from row E"
+    chain, ode = (below(words, "limited", 100 * abs(g[c] / e[c] - 1), 100 * SHARE) for c in _RMS)
+    of_h = [
+        more_off(h),
+        _mostly(h, "the unstable manifold with control off", h.unstable_manifold_off_pct),
+        sway(h, "larger"),
     ]
+    words = "Row L: % overlap of the off-region with row E's"
+    overlap = above(words, "mostly unchanged", no_delay.off_overlap_with_e_pct, MOSTLY)
+    alike = above(words, "mostly unchanged", no_delay.on_or_off_as_e_pct, UNCHANGED)
+    return [
+        *paper_says(
+            "Costlier error raises P and lessens the sway", p(f, "larger"), sway(f, "smaller")
+        ),
+        *paper_says(
+            "Costlier effort changes the sway little", chain.given(CHAIN, ode).given(ABSORBING)
+        ),
+        *paper_says(
+            "A costlier P widens the off-region over the unstable manifold, and adds sway",
+            *(check.given(ABSORBING) for check in of_h),
+        ),
+        *paper_says(
+            "A cheaper D raises D, and makes the on-region a stable focus",
+            d(i, "larger"),
+            stable_focus(i),
+        ),
+        *paper_says(
+            "A lower discount widens the off-region and lowers P", more_off(j), p(j, "smaller")
+        ),
+        *paper_says("Stronger noise lowers P and D", p(k, "smaller"), d(k, "smaller")),
+        *paper_says(
+            "Without delay the on-region is a stable focus with a larger P",
+            stable_focus(no_delay),
+            p(no_delay, "larger"),
+        ),
+        *paper_says("Without delay the off-region is much the same", overlap.given(OVERLAP, alike)),
+    ]
+
+
+def _mostly(row: pd.Series, words: str, share: float) -> Claim:
+    return above(f"Row {row.name}: % of {words}", "most", share, MOSTLY)

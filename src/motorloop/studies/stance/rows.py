@@ -76,6 +76,7 @@ def geometry(rows: xr.Dataset) -> pd.DataFrame:
         "off_overlap_with_a_pct": _overlap(is_off, is_off.sel(row="A", drop=True)),
         "saddle_overlap_with_a_pct": _overlap(is_saddle, is_saddle.sel(row="A", drop=True)),
         "off_overlap_with_e_pct": _overlap(is_off, is_off.sel(row="E", drop=True)),
+        "on_or_off_as_e_pct": 100 * (is_off == is_off.sel(row="E", drop=True)).mean(_STATE),
     }
     return xr.Dataset(columns).to_dataframe()
 
@@ -97,7 +98,7 @@ def grid_dependence(protocol: Protocol, step_done: Callable[[], None]) -> xr.Dat
     for kernel in KERNELS:
         resolutions = {}
         for times in RESOLUTIONS:
-            finer = preset.replace(grid=preset.grid.refined(times), kernel=kernel)
+            finer = preset.replace(grid=Grid().refined(times), kernel=kernel)
             learned = finer.learn(threads=protocol.threads)
             sway = protocol.sway_on_all_models(finer.with_gains(learned), finer.kernel)
             is_off = reference.copy(data=_is_off(learned.table)[::times, ::times])

@@ -192,8 +192,9 @@ _READING_CLAIMS = (
     f"A printed β must be met within {claims.BETA_WITHIN}, and any other printed number within "
     f"{claims.SHARE:.0%}. Where the paper gives words, the tolerance column shows how they were "
     "read. Control counts as off where P = D = 0. The paper's maps also show weak gains that leave "
-    "a saddle as off, so both readings are checked where that matters. The paper leaves the true "
-    "delay and finer grids for later work: the checks marked as beyond it are ours, not its claims."
+    "a saddle as off, but we added that reading after the first had failed, so it is a condition. "
+    "The paper leaves the true delay and finer grids for later work, so those checks are ours. "
+    "Every learned row rests on our correction of Eqs. B5 and B6, below."
 )
 
 _READING_PAPER = [
