@@ -81,8 +81,8 @@ def compare(name, batch, server):
         found["statsforecast"] = json.loads(server.stdout.readline())
 
     contenders = {
-        "each": lambda: [fit_arma(series, threads=1) for series in batch],
-        "batch": lambda: fit_arma(batch, threads=1),
+        "each": lambda: [fit_arma(series, remove_mean=False, threads=1) for series in batch],
+        "batch": lambda: fit_arma(batch, remove_mean=False, threads=1),
         "statsmodels": statsmodels,
         "statsforecast": statsforecast,
     }
@@ -90,7 +90,7 @@ def compare(name, batch, server):
     times = [name, f"{ms['each']:.3f}", f"{ms['batch']:.3f}"]
     times += [f"{ms[peer]:.1f} ({ms[peer] / ms['each']:.0f}×)" for peer in found]
 
-    fit, likelihoods = fit_arma(batch), [name]
+    fit, likelihoods = fit_arma(batch, remove_mean=False), [name]
     ours = np.array(list(map(log_likelihood, batch, np.hstack([fit.ar, fit.ma]))))
     for coefficients in found.values():
         lead = ours - list(map(log_likelihood, batch, coefficients))

@@ -68,7 +68,7 @@ def test_a_fit_is_stationary_invertible_and_at_least_as_likely_as_the_truth(pole
     ar, ma = -np.atleast_1d(np.poly(poles))[1:], np.atleast_1d(np.poly(zeros))[1:]
     series = simulate_arma(ar, ma, 1.0, 150, seed=seed)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        fit = fit_arma(series, (len(ar), len(ma)))
+        fit = fit_arma(series, (len(ar), len(ma)), remove_mean=False)
     truth = ARIMA(series, order=(len(ar), 0, len(ma)), trend="n", enforce_invertibility=False)
     assert fit.log_likelihood >= truth.loglike([*ar, *ma, 1.0]) - 1e-6
     assert (np.abs(np.roots([1, *-fit.ar])) < 1).all()
@@ -134,9 +134,23 @@ def test_a_series_has_the_same_fit_alone_in_a_batch_and_on_threads():
         assert batch.ljung_box().p_value[4] == pytest.approx(alone.ljung_box().p_value)
 
 
-def test_the_series_is_neither_centred_nor_changed():
+@pytest.mark.parametrize("sds", [1.5, -20, 1e6])
+def test_an_offset_does_not_change_the_model(sds):
+    centred = SERIES - SERIES.mean(axis=1, keepdims=True)
+    offset = sds * SERIES.std()
+    plain, moved = fit_arma(centred), fit_arma(centred + offset)
+    np.testing.assert_allclose(moved.ar, plain.ar, atol=1e-5)
+    np.testing.assert_allclose(moved.innovation_sd, plain.innovation_sd, rtol=1e-6)
+    np.testing.assert_allclose(moved.mean, offset)
+    assert not plain.mean.any()
+    assert moved.simulate(4000, seed=1).mean() == pytest.approx(offset, rel=0.05)
+    orders = [select_order(series, (2, 1))["bic"] for series in (centred[0], centred[0] + offset)]
+    np.testing.assert_allclose(*orders, atol=1e-3)
+
+
+def test_the_mean_can_be_kept_and_the_series_is_not_changed():
     series = SERIES[0] + 50
-    fit = fit_arma(series, (0, 0))
+    fit = fit_arma(series, (0, 0), remove_mean=False)
     assert fit.innovation_sd == pytest.approx(np.sqrt(np.mean((SERIES[0] + 50) ** 2)))
     np.testing.assert_array_equal(series, SERIES[0] + 50)
 

@@ -79,3 +79,13 @@ def test_signals_that_do_not_match_are_refused():
     for words, pair in cases.items():
         with pytest.raises(ml.InputError, match=words):
             entrainment(*pair)
+
+
+def test_a_drifting_baseline_does_not_hide_the_rhythm():
+    time = np.arange(2000) / 100
+    signal = xr.DataArray(np.sin(2 * np.pi * 1.3 * time), {"time": time})
+    output = signal.copy(data=np.sin(2 * np.pi * 1.3 * time + 0.4) + 0.5 * time)
+    found = ml.analysis.entrainment(output, signal)
+    assert found["locked"]
+    assert [found["frequency"], found["phase"]] == pytest.approx([1.3, 0.4], abs=1e-3)
+    assert ml.analysis.entrainment(signal.copy(data=time), signal)["frequency"] == 0

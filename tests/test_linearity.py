@@ -133,3 +133,12 @@ def test_importing_leaves_out_the_slow_parts_of_scipy():
     code = "import sys, motorloop.analysis.linearity; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy.stats", "scipy.signal"} & set(modules)
+
+
+def test_a_labelled_signal_is_tested_at_ten_hertz_whatever_its_rate_and_layout():
+    run = ml.simulate(ml.presets.get("intermittent").loop(), 40, trials=3, rate=100, seed=1)
+    expected = linearity_test(at_ten_hertz(run["cop"].values, 100)).statistic
+    for cop in (run["cop"], run["cop"].T):
+        assert linearity_test(cop).statistic == pytest.approx(expected)
+    with pytest.raises(ml.InputError, match="needs 10 Hz"):
+        linearity_test(run["cop"][:, ::20])

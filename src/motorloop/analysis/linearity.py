@@ -8,16 +8,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
+from motorloop.analysis.arma.inputs import time_last
+from motorloop.analysis.spectra import interval_of
 from motorloop.checks import FINITE, POSITIVE
 from motorloop.errors import InputError
 
 RATE = 10.0  # Hz
 SHORTEST = 200  # samples
 
+_NEAR = 1.5  # the factor by which a rate of "about 10 Hz" may differ
 _LAGS = 10
 _WINDOW = 5  # samples in one estimate of position and velocity
 _MEMORY = np.array([3.0, 2.0, 1.0])  # weights of the latest estimates
@@ -64,8 +68,12 @@ def linearity_test(series: ArrayLike) -> LinearityTest:
     ----------
     series
         (n,) or (batch, n), with 200 or more samples at about 10 Hz, of any scale and offset.
-        `at_ten_hertz` prepares a recording.
+        `at_ten_hertz` prepares a recording. A DataArray with times in seconds is prepared here.
     """
+    if isinstance(series, xr.DataArray) and "time" in series.coords:
+        rate = 1 / interval_of(series)
+        if not RATE / _NEAR <= rate <= RATE * _NEAR:
+            series = at_ten_hertz(series, rate)
     samples = _rows("series", series)
     if (length := samples.shape[-1]) < SHORTEST:
         raise InputError(
@@ -81,7 +89,7 @@ def linearity_test(series: ArrayLike) -> LinearityTest:
 
 
 def _rows(name: str, values: ArrayLike) -> np.ndarray:
-    samples = FINITE.numbers(name, values)
+    samples = FINITE.numbers(name, time_last(values))
     if samples.ndim not in (1, 2):
         raise InputError(f"{name} has shape {samples.shape}. It must be (n,) or (batch, n).")
     return samples

@@ -62,7 +62,7 @@ def entrainment(
     except ValueError as error:
         raise InputError(f"The output and the signal have different trials: {error}") from None
     output, signal = (each.transpose(..., "time") for each in pair)
-    measures = compare(output.values, signal.values, interval, order, drift)
+    measures = compare(output.values, signal.values, interval, order, drift, detrend=True)
     return labelled(measures, output.dims[:-1], output.isel(time=0, drop=True).coords)
 
 
@@ -77,9 +77,17 @@ def labelled(measures: np.ndarray, dims: Any, coords: Any) -> xr.Dataset:
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def compare(
-    output: np.ndarray, signal: np.ndarray, interval: float, order: int = 4, drift: float = 0.1
+    output: np.ndarray,
+    signal: np.ndarray,
+    interval: float,
+    order: int = 4,
+    drift: float = 0.1,
+    detrend: bool = False,
 ) -> np.ndarray:
-    """`entrainment` on plain arrays with time last. The result has `MEASURES` first."""
+    """`entrainment` on plain arrays with time last. The result has `MEASURES` first.
+
+    With `detrend`, a straight line is removed from each signal before its phase is taken.
+    """
     pair = np.stack([output, signal], dtype=float)
     means = pair.mean(axis=-1)
     pair -= means[..., np.newaxis]
@@ -87,6 +95,10 @@ def compare(
     is_still = sizes <= _STILL * np.fmax(abs(means), np.fmax(*sizes))
     error = np.sqrt(_mean_square(pair[0] - pair[1]) + (means[0] - means[1]) ** 2)
     error /= np.where(signal.any(axis=-1), np.hypot(sizes[1], means[1]), np.nan)
+
+    if detrend:
+        _remove_line(pair)
+        is_still |= np.sqrt(_mean_square(pair)) <= _STILL * sizes
 
     turns = _turns(pair, sizes)
     advances = np.diff(turns)
@@ -121,6 +133,13 @@ def _tapered_mean(values: np.ndarray) -> np.ndarray:
     """It hides the ends, and for anything periodic converges far faster than the plain mean."""
     weights = _hann(values.shape[-1]) ** 2
     return np.vecdot(values, weights / weights.sum())
+
+
+def _remove_line(values: np.ndarray) -> None:
+    """In place. The fit is tapered, so that the part cycles at the ends do not tilt the line."""
+    ramp = np.linspace(-1, 1, values.shape[-1])
+    slope = _tapered_mean(values * ramp) / _tapered_mean(ramp * ramp)
+    values -= slope[..., np.newaxis] * ramp
 
 
 def _turns(centred: np.ndarray, sizes: np.ndarray) -> np.ndarray:

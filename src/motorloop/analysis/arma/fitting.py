@@ -16,24 +16,34 @@ from motorloop.analysis.arma.search import Optimum, coefficients, search
 from motorloop.checks import thread_count
 from motorloop.parallel import run_all
 
+_BLOCKS = 8
+_CLEAR = 3.5  # standard errors: the 1% level of Student's t, for so many blocks
+
 
 def fit_arma(
-    series: ArrayLike, order: tuple[int, int] = (2, 2), *, threads: int | None = None
+    series: ArrayLike,
+    order: tuple[int, int] = (2, 2),
+    *,
+    remove_mean: bool | None = None,
+    threads: int | None = None,
 ) -> ArmaFit:
-    """Fit a stationary, invertible ARMA model of zero mean, by exact Gaussian likelihood.
+    """Fit a stationary, invertible ARMA model, by exact Gaussian likelihood.
 
     Parameters
     ----------
     series
         One series as (n,), or several as (batch, n), on any scale. A DataArray's "time" may be
-        either axis. The mean is not removed.
+        either axis.
     order
         (p, q): the numbers of autoregressive and of moving-average coefficients.
+    remove_mean
+        Whether to subtract each series' mean first. By default it is subtracted where it clearly
+        differs from 0, as that of a recording does. The result's `mean` is what was subtracted.
     threads
         By default, all usable cores. The result does not depend on it.
     """
     p, q = inputs.orders("order", order)
-    values, scale = _scaled(inputs.samples(series, p, q))
+    values, scale, mean = _prepared(inputs.samples(series, p, q), remove_mean)
 
     def fit(row: np.ndarray, cancelled: threading.Event) -> tuple:
         best = search(row, p, q, [], cancelled)
@@ -45,6 +55,7 @@ def fit_arma(
         ar=model[..., :p],
         ma=model[..., p:],
         innovation_sd=np.sqrt(variance) * scale,
+        mean=mean,
         converged=converged,
         **_criteria(cost, scale, values.shape[-1], p + q),
         _series=values,
@@ -54,15 +65,20 @@ def fit_arma(
 
 
 def select_order(
-    series: ArrayLike, max_order: tuple[int, int] = (5, 5), *, threads: int | None = None
+    series: ArrayLike,
+    max_order: tuple[int, int] = (5, 5),
+    *,
+    remove_mean: bool | None = None,
+    threads: int | None = None,
 ) -> xr.Dataset:
     """Fit every order up to `max_order`. No model is less likely than one nested in it.
 
     Returns `log_likelihood`, `aic`, `bic` and `converged` over (p, q), and the best orders as
-    `aic_p`, `aic_q`, `bic_p` and `bic_q`. A batch adds a leading `trial` axis.
+    `aic_p`, `aic_q`, `bic_p` and `bic_q`. A batch adds a leading `trial` axis. The other
+    parameters are those of `fit_arma`.
     """
     max_p, max_q = inputs.orders("max_order", max_order)
-    values, scale = _scaled(inputs.samples(series, max_p, max_q))
+    values, scale, _ = _prepared(inputs.samples(series, max_p, max_q), remove_mean)
     cost, converged = _each_series(
         lambda row, cancelled: _every_order(row, max_p, max_q, cancelled),
         np.atleast_2d(values),
@@ -81,11 +97,25 @@ def select_order(
     return table
 
 
-def _scaled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each series over its largest magnitude, and that magnitude."""
-    scale = np.abs(values).max(axis=-1, keepdims=True)
-    values /= scale
-    return values, scale[..., 0]
+def _prepared(values: np.ndarray, remove_mean: bool | None) -> tuple[np.ndarray, np.ndarray, Any]:
+    """Each series over its largest magnitude and less its offset, that magnitude and the offset."""
+    scale = np.abs(values).max(axis=-1)
+    values /= scale[..., np.newaxis]
+    mean = values.mean(axis=-1) * (_has_offset(values) if remove_mean is None else remove_mean)
+    if np.any(mean):
+        values -= mean[..., np.newaxis]
+        size = np.abs(values).max(axis=-1)
+        values /= size[..., np.newaxis]
+        return values, scale * size, mean * scale
+    return values, scale, mean
+
+
+def _has_offset(values: np.ndarray) -> Any:
+    """Whether the mean is clearly not 0. Means of blocks allow for correlation between samples."""
+    blocks = min(_BLOCKS, values.shape[-1])
+    whole = values[..., : values.shape[-1] // blocks * blocks]
+    means = whole.reshape(*values.shape[:-1], blocks, -1).mean(axis=-1)
+    return abs(means.mean(axis=-1)) > _CLEAR * means.std(axis=-1, ddof=1) / math.sqrt(blocks)
 
 
 def _each_series(
@@ -137,7 +167,7 @@ def _warn_unless(converged: Any) -> None:
         warnings.warn(
             f"{failed} of {np.size(converged)} ARMA fits did not converge: see "
             "`converged`. The series may be almost free of noise, or the order too high. Remove "
-            "any mean or trend, resample a smooth series at a lower rate, or lower the order.",
+            "any trend, resample a smooth series at a lower rate, or lower the order.",
             RuntimeWarning,
             stacklevel=3,
         )

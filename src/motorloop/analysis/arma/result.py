@@ -17,12 +17,15 @@ from motorloop.display import Plottable
 class ArmaFit(Plottable):
     """y[n] = Σ ar[i] y[n−1−i] + e[n] + Σ ma[j] e[n−1−j], where e has sd `innovation_sd`.
 
+    y is the series less `mean`, which is 0 where no mean was removed.
+
     After a fit to a batch, every field and every method's result has a leading batch axis.
     """
 
     ar: np.ndarray
     ma: np.ndarray
     innovation_sd: Any
+    mean: Any
     log_likelihood: Any
     aic: Any
     bic: Any
@@ -56,10 +59,10 @@ class ArmaFit(Plottable):
         )
 
     def simulate(self, length: int, seed: int | None = None) -> np.ndarray:
-        """A new series from each model, stationary from its first sample."""
+        """A new series from each model, about `mean` and stationary from its first sample."""
         sds = np.asarray(self.innovation_sd)
         noise = process.white_noise(sds.size, length, self.order[1], seed)
-        return self._each(
+        return np.asarray(self.mean)[..., None] + self._each(
             lambda row, partials, ma: process.colour(row[None], partials, ma)[0],
             sds[..., None] * noise.reshape(*sds.shape, -1),
             self._partials,

@@ -35,7 +35,9 @@ def orders(protocol: Protocol, sway: xr.Dataset) -> xr.Dataset:
 
     def of_model(angle: xr.DataArray) -> xr.Dataset:
         with unconverged_allowed():
-            table = select_order(angle.values, MAX_ORDER, threads=protocol.threads)
+            table = select_order(
+                angle.values, MAX_ORDER, remove_mean=False, threads=protocol.threads
+            )
         return table[["aic", "converged"]].sel(p=slice(1, None))
 
     data = stack({model: of_model(sway["angle"].sel(model=model)) for model in MODELS})

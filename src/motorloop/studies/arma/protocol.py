@@ -35,7 +35,7 @@ class Protocol(Runner):
 
     def fit(self, series: np.ndarray) -> ArmaFit:
         with unconverged_allowed():
-            return fit_arma(series, ORDER, threads=self.threads)
+            return fit_arma(series, ORDER, remove_mean=False, threads=self.threads)
 
 
 @contextmanager
