@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 
 import motorloop as ml
-from motorloop.plots import stance_learned
 from motorloop.report import Claim
-from motorloop.studies.stance import people
+from motorloop.studies.stance import figures_learned, people
 from motorloop.studies.stance.protocol import Protocol
 
 # β on the chain, the ODE and the true delay, from a separate implementation of the same protocol.
@@ -119,7 +118,7 @@ def test_the_page_stands_alone_and_each_figure_has_its_data(study):
     names = [path.stem for path in (study / "figures").glob("*.pdf")]
     assert re.findall(r'(?:src|href)="([^#].{9})', page) == ["data:image"] * len(names) != []
     assert all(ml.provenance(ml.load(study / "data" / f"{n}.nc"))["seed"] == 0 for n in names)
-    assert len(stance_learned.policies(ml.load(study / "data/stance-fig5-a-f.nc")).axes) == 52
+    assert len(figures_learned.policies(ml.load(study / "data/stance-fig5-a-f.nc")).axes) == 52
 
 
 def test_each_short_trial_of_one_file_is_named(tmp_path):

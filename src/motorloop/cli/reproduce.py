@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from motorloop.cli import options
-from motorloop.cli.console import complain, progress_bar, show_skipped, show_table, write_report
+from motorloop.cli.console import complain, progress_bar, show_skipped, write_report
 from motorloop.errors import InputError
 
 
@@ -84,11 +84,10 @@ def reproduce(
 
     for section in (section for section in report.sections if section.claims):
         print(f"\n{section.study}. {section.score}")
-        rows = [
-            (claim.source, claim.text, claim.verdict, claim.held, claim.condition)
-            for claim in section.statements
-            if claim.verdict != "reproduced"
-        ]
-        show_table(["source", "claim", "verdict", "checks that hold", "only if"], rows)
+        for claim in section.statements:
+            if claim.verdict == "conditional":
+                print(f"  conditional ({claim.source}): {claim.text}. Only if {claim.condition}.")
+            elif claim.verdict == "differs":
+                print(f"  differs ({claim.source}): {claim.text}. Checks that hold: {claim.held}.")
     if report.failures:
         raise typer.Exit(1)

@@ -1,10 +1,10 @@
 """Figures. Each function takes a result and returns a Matplotlib figure."""
 
 from motorloop.plots.charts import stability_chart
+from motorloop.plots.entrainment import tongues
 from motorloop.plots.films import Film, animate
 from motorloop.plots.learning import learning_curve
 from motorloop.plots.maps import gain_maps
-from motorloop.plots.oscillator import tongues
 from motorloop.plots.search import search_curve
 from motorloop.plots.sway import time_series
 from motorloop.plots.sweeps import sweep_map

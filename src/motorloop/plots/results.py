@@ -12,7 +12,17 @@ from motorloop.display import draw
 from motorloop.errors import InputError
 from motorloop.fit.posterior import Posterior
 from motorloop.learn import LearnedGains, LearnedPolicies, SearchResult
-from motorloop.plots import charts, learning, maps, models, oscillator, pulses, search, sway, sweeps
+from motorloop.plots import (
+    charts,
+    entrainment,
+    learning,
+    maps,
+    models,
+    pulses,
+    search,
+    sway,
+    sweeps,
+)
 
 # A result is known by its variables, which outlast selecting and computing better than its stamp.
 _FIGURES: list[tuple[set[str], Callable[[xr.Dataset], Figure]]] = [
@@ -21,7 +31,7 @@ _FIGURES: list[tuple[set[str], Callable[[xr.Dataset], Figure]]] = [
     ({"value", "p", "d"}, maps.gain_maps),
     ({"duration", "reward"}, learning.learning_curve),
     ({"curve", "cost"}, search.search_curve),
-    ({"locked", "tracking_error"}, oscillator.tongues),
+    ({"locked", "tracking_error"}, entrainment.tongues),
 ]
 
 

@@ -31,7 +31,7 @@ UNIT_VARIANCE = "the spectra are scaled to unit variance"
 _ORDER = f"The best order is {ORDER} for both models"
 _SCATTER = "The coefficients scatter between runs as in Tables I and II"
 _LOW = "The ARMA spectra match the systems' at low frequencies"
-_HIGH = "They miss them at high frequencies"
+_HIGH = "The ARMA spectra miss the systems' at high frequencies"
 _LINEAR_NOISE = "With noise, the linear model wanders about upright"
 _BISTABLE = "With noise, the switched model moves between its two cycles"
 near, above, below, same = Claim.near, Claim.above, Claim.below, Claim.same
@@ -264,7 +264,7 @@ def of_linearity_test(data: xr.Dataset) -> Claims:
             )
         else:
             yield from we_ask(
-                "It detects switched control, with or without measurement noise",
+                "The linearity test detects switched control, with or without measurement noise",
                 above(words, "–", rejected, POWER_PCT),
             )
 

@@ -2,9 +2,9 @@
 
 import xarray as xr
 
-from motorloop.plots import arma as plots
 from motorloop.report import Claim, Figure, Section, Table
 from motorloop.studies.arma import claims, dynamics, fits, paper, people, power
+from motorloop.studies.arma import figures as plots
 from motorloop.studies.arma.protocol import ORDER, SECONDS, THRESHOLD, TRIALS, WIDE
 from motorloop.studies.runner import score
 

@@ -209,7 +209,7 @@ def _amplitudes(data: xr.Dataset) -> Claims:
     words = "Sec. 4.4: factor by which E grows up to 200 ms"
     shrinking = 1 / change[["lean_turn", "handle_turn"]].to_array().max().item()
     yield from paper_says(
-        "Meanwhile the error changes only moderately",
+        "The error changes only moderately while the amplitudes fall",
         below(words, "less than the amplitudes shrink", change["E"].item(), shrinking),
     )
     words = "Sec. 4.4: % of riders at 200 ms who fall, given the signals learned without delay"
@@ -230,7 +230,7 @@ def of_explanations(learned: xr.Dataset, arms: xr.Dataset) -> Claims:
     none, moderate = (times.sel(condition=turns.MAIN) / times.sel(condition=turns.EVOLVED)).values
     words = "Sec. 4.4: hill-climbing's T over differential evolution's, without delay"
     yield from paper_says(
-        "Or it helps because, without delay, the reflex stops learning too soon",
+        "A moderate delay helps because, without any, the reflex stops learning too soon",
         above(words, "stops further from the best than at 120 ms", none, moderate),
     )
 

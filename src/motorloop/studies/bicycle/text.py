@@ -2,9 +2,9 @@
 
 import xarray as xr
 
-from motorloop.plots import bicycle as plots
 from motorloop.report import Claim, Figure, Section, Table
 from motorloop.studies.bicycle import claims, mechanism, reflex, turns
+from motorloop.studies.bicycle import figures as plots
 from motorloop.studies.bicycle.protocol import (
     FIRST_SIGNAL,
     LEAN_AS_HANDLE,

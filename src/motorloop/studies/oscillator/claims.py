@@ -73,7 +73,9 @@ def of_free_rhythm(free: xr.Dataset, long: xr.Dataset) -> Claims:
         words = f"Fig. 5: largest relative mismatch of the two, {paper.window_name(window)}"
         mismatch = error(printed, plain, window).max().item()
         checks.append(below(words, "negligible", mismatch, NEGLIGIBLE))
-    yield from paper_says("Without a signal, its output is that of Matsuoka's", *checks)
+    yield from paper_says(
+        "Without a signal, the enhanced oscillator's output is that of Matsuoka's", *checks
+    )
 
 
 def of_tracking(long: xr.Dataset, held_out: xr.Dataset) -> Claims:
@@ -98,7 +100,9 @@ def of_tracking(long: xr.Dataset, held_out: xr.Dataset) -> Claims:
     )
     noise = held_out["error"].sel(form="printed", kind="noise, 8 to 30 rad/s").median().item()
     words = f"Sec. 3.2: its error on a non-periodic signal, {paper.window_name(beyond.MEASURED)}"
-    yield from paper_says("It follows non-periodic signals", below(words, "robust", noise, CLOSE))
+    yield from paper_says(
+        "The enhanced oscillator follows non-periodic signals", below(words, "robust", noise, CLOSE)
+    )
 
 
 def of_joint(joint: xr.Dataset) -> Claims:
@@ -142,7 +146,8 @@ def of_adaptive(long: xr.Dataset, held_out: xr.Dataset) -> Claims:
     share = (errors.sel(form="adaptive") / errors.sel(form="bounded")).max().item()
     words = f"{BEYOND}: its held-out error over the bounded form's, on the kind where that is most"
     yield from we_ask(
-        "It follows new signals better than our bounded form", below(words, "–", share, 1)
+        "Our adaptive form follows new signals better than our bounded form",
+        below(words, "–", share, 1),
     )
 
 

@@ -3,9 +3,10 @@
 import pandas as pd
 import xarray as xr
 
-from motorloop.plots import oscillator as plots
+from motorloop.plots import tongues
 from motorloop.report import Claim, Figure, Section, Table
 from motorloop.studies.oscillator import beyond, claims, paper, search
+from motorloop.studies.oscillator import figures as plots
 from motorloop.studies.oscillator.claims import BEYOND, LAST, MIDDLE
 from motorloop.studies.runner import score
 
@@ -166,7 +167,7 @@ def _tongues(maps: xr.Dataset) -> Section:
         "triple its free frequency, to about 8 Hz, so beyond that it follows by feedback alone."
     )
     return Section(
-        f"{BEYOND}: Arnold tongues", [Figure("oscillator-tongues", caption, maps, plots.tongues)]
+        f"{BEYOND}: Arnold tongues", [Figure("oscillator-tongues", caption, maps, tongues)]
     )
 
 

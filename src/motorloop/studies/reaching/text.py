@@ -3,10 +3,10 @@
 import pandas as pd
 import xarray as xr
 
-from motorloop.plots import reaching as plots
 from motorloop.report import Claim, Figure, Section, Table
 from motorloop.report.writer import heading
 from motorloop.studies.reaching import claims, conditions, movements
+from motorloop.studies.reaching import figures as plots
 from motorloop.studies.reaching.protocol import LONGEST, TRIED, Protocol
 from motorloop.studies.runner import score
 

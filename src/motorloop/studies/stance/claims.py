@@ -44,7 +44,9 @@ def of_stable_regions(data: xr.Dataset) -> list[Claim]:
     words = "Fig. 2: largest ratio of a region's area to that for 0.1 s less"
     return [
         *paper_says("PD control is stable in the D-shaped region of Fig. 2", edge, *points),
-        *paper_says("That region shrinks as the delay grows", below(words, "shrinks", ratio, 1)),
+        *paper_says(
+            "The stable region shrinks as the delay grows", below(words, "shrinks", ratio, 1)
+        ),
     ]
 
 
@@ -152,7 +154,7 @@ def of_free_gains(table: pd.DataFrame) -> list[Claim]:
             below(words, "fewer than in row A", c.zero_p_pct, a.zero_p_pct),
         ),
         *paper_says(
-            "A delay widens that off-region",
+            "A delay widens the off-region of free gains",
             above(
                 "Row D: % of states with P = 0", "more than in row C", d.zero_p_pct, c.zero_p_pct
             ),
@@ -187,7 +189,7 @@ def of_costly_gains(table: pd.DataFrame) -> list[Claim]:
             ),
         ),
         *paper_says(
-            "That off-region resembles the one of intermittent control",
+            "The learned off-region resembles the one of intermittent control",
             *(
                 overlap(row, row.saddle_overlap_with_a_pct).given(
                     SADDLE, overlap(row, row.off_overlap_with_a_pct)

@@ -4,10 +4,17 @@ import pandas as pd
 import xarray as xr
 
 from motorloop import learn
-from motorloop.plots import stance_by_hand, stance_learned, sway
 from motorloop.report import Claim, Figure, Section, Table
 from motorloop.studies.runner import score
-from motorloop.studies.stance import by_hand, claims, people, rows
+from motorloop.studies.stance import (
+    by_hand,
+    claims,
+    figures_by_hand,
+    figures_learned,
+    figures_people,
+    people,
+    rows,
+)
 from motorloop.studies.stance.protocol import BAND, DURATION, PAPER_BETA, TRIALS
 
 TITLE = "Learned intermittent stance: Takazawa et al. (2024), rerun"
@@ -76,7 +83,7 @@ def _people(data: xr.Dataset) -> Section:
     )
     items: list[str | Figure | Table] = [
         method,
-        Figure("stance-recordings", caption, data, sway.beside_people),
+        Figure("stance-recordings", caption, data, figures_people.beside_people),
         Table("stance-recordings", f"Size of the sway. {band}", people.summary(data)),
         Table("stance-files", "Each recorded segment.", people.per_file(data), is_folded=True),
     ]
@@ -91,7 +98,7 @@ def _by_hand(data: dict[str, xr.Dataset]) -> Section:
             "the closed form of its edge. B: the same for 0.2 s, from the roots. Circles "
             "mark the paper's gains that are stable here, and diamonds those that are not.",
             data["stable_regions"],
-            stance_by_hand.stable_regions,
+            figures_by_hand.stable_regions,
         ),
         Figure(
             "stance-fig3",
@@ -99,7 +106,7 @@ def _by_hand(data: dict[str, xr.Dataset]) -> Section:
             "control has D = 10. A, B, D, E: paths without noise from the dot, with control on in "
             f"the grey regions. C, F: sway with σ = 0.2, and the mean spectrum of {TRIALS} runs.",
             data["switching"],
-            stance_by_hand.switching,
+            figures_by_hand.switching,
         ),
         Figure(
             "stance-survival",
@@ -107,7 +114,7 @@ def _by_hand(data: dict[str, xr.Dataset]) -> Section:
             "trials at each pair of gains. Continuous PD control is stable inside the orange line. "
             "This figure is not in the paper.",
             data["survival"],
-            stance_by_hand.survival_maps,
+            figures_by_hand.survival_maps,
         ),
         Figure(
             "stance-fig4",
@@ -115,7 +122,7 @@ def _by_hand(data: dict[str, xr.Dataset]) -> Section:
             "paths from the dots for five pairs. Intermittent control switches between 1 and 3. "
             "The outlined lines are the uncontrolled body's stable (solid) and unstable manifolds.",
             data["topologies"],
-            stance_by_hand.topologies,
+            figures_by_hand.topologies,
         ),
     ]
     return Section("Controllers built by hand", figures)
@@ -141,7 +148,7 @@ def _learned(data: xr.Dataset) -> Section:
             f"stance-fig5-{names[0]}-{names[-1]}".lower(),
             f"Fig. 5, rows {names[0]} to {names[-1]}. {caption}",
             data.sel(row=list(names)),
-            stance_learned.policies,
+            figures_learned.policies,
         )
         for names in (rows.ROWS[:6], rows.ROWS[6:])
     ]
@@ -170,7 +177,7 @@ def _grids(data: xr.Dataset) -> Section:
     caption = "Row E on each grid. The last two columns compare it with row E of Fig. 5."
     items: list[str | Figure | Table] = [
         method,
-        Figure("stance-grids", "Row E's β on each grid.", data, stance_learned.grid_dependence),
+        Figure("stance-grids", "Row E's β on each grid.", data, figures_learned.grid_dependence),
         Table("stance-grids", caption, table),
     ]
     return Section("Dependence on the grid", items)
