@@ -87,6 +87,7 @@ class _Search:
         self.noise_scale = noise_scale
         self.largest = fall_angle, math.inf
         self.widenings = [0, 0]
+        self.is_crowded = False  # once it is, the range is kept as narrow as the sway allows
         self.too_narrow: dict[tuple, bool] = {}
         paper = Grid()
         # Noise that spans many cells makes each sweep slow, and would leave the paper's range.
@@ -150,9 +151,9 @@ class _Search:
 
     def _refine(self, axes: list[int]) -> None:
         """Halve some steps. If that gives too many states, drop those that the sway never meets."""
-        is_crowded = 2 ** len(axes) * _states(self.axes) > MAX_STATES / 2
+        self.is_crowded |= 2 ** len(axes) * _states(self.axes) > MAX_STATES / 2
         for axis in AXES:
-            while is_crowded and self._can_be_halved(axis):
+            while self.is_crowded and self._can_be_halved(axis):
                 halved = self.axes[axis].cut_to(self.axes[axis].cells // 2)
                 self.axes = _with(self.axes, axis, halved)
         if 2 ** len(axes) * _states(self.axes) > MAX_STATES:
