@@ -123,3 +123,10 @@ def test_the_default_chain_sways_as_the_equation_does():
     assert run["angle"].std().item() == pytest.approx(exact, rel=0.08)
     with pytest.raises(ml.InputError, match="too weak"):
         ml.learn.markov_chain(loop.replace(noise=ml.noise.White(0.01)))
+
+
+def test_setting_a_part_of_the_default_grid_starts_from_the_papers():
+    preset = ml.presets.Learned()
+    assert preset.replace({"grid.angle_cells": 10}).grid == Grid(angle_cells=10)
+    swept = ml.sweep(preset, {"grid.angle_cells": [25, 50]}, "learn")
+    assert swept["value"].values == pytest.approx([5.238, 5.289], abs=1e-3)

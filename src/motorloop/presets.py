@@ -1,8 +1,8 @@
 """Named starting points: the loops and learning settings of the papers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -94,6 +94,13 @@ class Learned(Preset):
     kernel: Kernel = "moments"
     max_d: Positive | None = None  # the largest D to choose from, if not the default
     simulated_noise: Source | None = None  # if not the noise that it learns in
+
+    def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
+        """A copy with new values. A path such as `grid.max_angle` starts from the paper's grid."""
+        changes = {**(changes or {}), **fields}
+        if self.grid is None and any(str(path).lower().startswith("grid.") for path in changes):
+            return super().replace(grid=Grid()).replace(changes)
+        return super().replace(changes)
 
     def learn(self, **options: Any) -> LearnedGains:
         """Solve the decision process. `options` go to `optimal_gains`."""
