@@ -148,6 +148,7 @@ COUNTERS = {
     "labelled minutes": ({"Time_min": T / 60}, {}),
     "microseconds": ({"Time [µs]": T * 1e6}, {}),
     "milliseconds": ({"ms": T * 1e3}, {}),
+    "a microcontroller's": ({"millis": T * 1e3}, {}),
     "unknown label": ({"Zeit": T}, AT_50),
     "counter": ({"Counter": ALL}, AT_50),
     "camera frames": ({"Frame": (ALL + 2) // 5}, AT_50),
@@ -164,6 +165,14 @@ SAME = {
         name: (text(counter | COP, separator=";"), options)
         for name, (counter, options) in COUNTERS.items()
     },
+    "forces in two units": (
+        text(
+            TIME
+            | plate("L{}", LEFT, ("Fz[N]", "COPx", "COPy"))
+            | plate("R{}", (RIGHT[0] / 1000, *RIGHT[1:]), ("Fz[kN]", "COPx", "COPy"))
+        ),
+        M,
+    ),
     "a filtered copy": (text(TIME | COP | {"COPx_filtered": X, "COPy_filtered": Y}), {}),
     "a chosen plate": (
         text(TIME | plate("{}", BOTH) | plate("{}_B", RIGHT)),
@@ -211,6 +220,7 @@ SAME = {
     "primed moments": (text(PRIMED), {}),
     "Wii corners": (text(wii()), {}),
     "Wii initials": (text(wii(("TL (kg)", "TR (kg)", "BL (kg)", "BR (kg)"))), {}),
+    "Wii, side first": (text(wii(("LeftTop", "RightTop", "LeftBottom", "RightBottom"))), {}),
     "Wii, normalised": (text(NORMALISED), {}),
 }
 
@@ -278,6 +288,21 @@ REFUSED = {
         text({"Foot": ["L"] * N} | TIME | COP) + text({"F": ["R"] * N} | TIME | COP, header=False),
         {},
         "different plates",
+    ),
+    "one plate below the other": (
+        text(TIME | plate("{}", LEFT)) + text(TIME | plate("{}", RIGHT)),
+        M,
+        "parts 1 and 2 are two feet",
+    ),
+    "unknown plates with spaces": (
+        text(TIME | plate("LT {} [mm]", LEFT) | plate("RT {} [mm]", RIGHT)),
+        {},
+        "it has 'Time[s]', 'LT Fz [mm]'",
+    ),
+    "Wii, raw counts": (
+        text({name: v if name in TIME else 100 * v + 3000 for name, v in wii().items()}),
+        {},
+        "raw counts",
     ),
     "rows that share a time": (text({"Time[s]": ALL // 2 / 50} | COP), {}, "the same time"),
     "NetForce, two plates": (re.sub(r"(.+)", r"\1,\1", netforce()), AT_50, "offsets are not in"),
@@ -373,6 +398,22 @@ def test_a_failed_trial_keeps_its_place(save, content, options):
     assert [trial.part.item() for trial in trials] == [1, 3]
     assert list(failures) == [f"{path} (trial 2)"]
     assert_sway(trials[1])
+
+
+@pytest.mark.parametrize("label", ["Condition", "Rep", "task_name", "Vision"])
+def test_a_condition_column_divides_a_table(save, label):
+    path = save(text({label: ["a"] * 250 + ["b"] * 250} | TIME | COP))
+    first, second = read_file(path, ap="x")[0]
+    assert_sway(first, ALL[:250])
+    assert_sway(second, ALL[250:])
+
+
+def test_trials_with_unrelated_forces_are_not_taken_for_feet(save):
+    generator = np.random.default_rng(0)
+    forces = 700 + generator.normal(0, 0.3, (60, N)).cumsum(axis=1)
+    content = "".join(text(TIME | COP | {"Fz": force}) for force in forces)
+    trials, failures = read_file(save(content), ap="x")
+    assert (len(trials), failures) == (60, {})
 
 
 def test_a_trial_column_divides_a_table_whose_time_runs_on(save):

@@ -90,13 +90,13 @@ _SIGNED = (
     ),
     Format(
         "Wii Balance Board",
-        signature=r"top.?left|(?<![a-z])tl(?![a-z]).*(?<![a-z])b[lr](?![a-z])",
+        signature=r"top.?left|left.?top|(?<![a-z])tl(?![a-z]).*(?<![a-z])b[lr](?![a-z])",
         renames={
             "(total)?(weight|mass|load|force)|total|sum": "fz",
-            "(?:sensor)?(?:tl|topleft)": "topleft",
-            "(?:sensor)?(?:tr|topright)": "topright",
-            "(?:sensor)?(?:bl|bottomleft)": "bottomleft",
-            "(?:sensor)?(?:br|bottomright)": "bottomright",
+            "(?:sensor)?(?:tl|topleft|lefttop)": "topleft",
+            "(?:sensor)?(?:tr|topright|righttop)": "topright",
+            "(?:sensor)?(?:bl|bottomleft|leftbottom)": "bottomleft",
+            "(?:sensor)?(?:br|bottomright|rightbottom)": "bottomright",
         },
     ),
     Format("PDS", signature=r"grfnet_x.*copnet_x", time="s"),

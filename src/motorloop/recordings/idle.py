@@ -1,4 +1,4 @@
-"""Which of several plates nobody stood on.
+"""Which of several plates nobody stood on, and which share one person's weight.
 
 An empty plate seldom reads zero: its amplifier has an offset, and drifts. Counted as a foot, an
 offset of 25 N moves the net centre of pressure by centimetres. Size alone cannot tell an offset
@@ -14,6 +14,7 @@ MIN_CORRELATION = 0.5  # four standard deviations of what unrelated noise gives
 MIN_FOLLOWING = 0.05  # of the main plate's movement; cross-talk between plates is less
 MIN_OWN_LOAD = 0.1  # of the total force, for a foot that does not move with the other
 MIN_OWN_SWAY = 0.2  # of the main plate's sway, for such a foot
+MAX_UNSHARED = 0.5  # of the change in one foot's force, that the other's does not make up for
 
 
 def idle_plates(table: Table, forces: dict[str, np.ndarray]) -> set[str]:
@@ -35,6 +36,32 @@ def idle_plates(table: Table, forces: dict[str, np.ndarray]) -> set[str]:
     weight = np.median(total[standing])
     others = [plate for plate in forces if plate != main]
     return {plate for plate in others if not _bears_a_foot(signals(plate), of_main, weight)}
+
+
+def are_two_feet(one: Table, other: Table) -> bool:
+    """Whether two tables were recorded together, so that one gains the load that the other loses.
+
+    The forces of separate trials do not do that, even if both follow the same stimulus.
+    """
+    if len(one.lines) != len(other.lines) or len(one.lines) < BLOCKS:
+        return False
+    force = _largest_force(one)
+    other_force = _largest_force(other)
+    if force is None or other_force is None:
+        return False
+    steps = np.diff([_block_means(force), _block_means(other_force)])
+    steps = steps[:, np.isfinite(steps).all(axis=0)]
+    if steps.shape[1] < BLOCKS / 2:
+        return False
+    # Medians ignore stepping on and off, and removing them ignores drift.
+    steps -= np.median(steps, axis=1, keepdims=True)
+    unshared = np.median(np.abs(steps.sum(axis=0)))
+    return bool(unshared < MAX_UNSHARED * np.median(np.abs(steps), axis=1).min())
+
+
+def _largest_force(table: Table) -> np.ndarray | None:
+    forces = [np.abs(v) for column, v in table.values.items() if column.key in ("fy", "fz")]
+    return max(forces, key=np.nansum, default=None)
 
 
 def _positions(table: Table, plate: str, force: np.ndarray) -> dict[str, np.ndarray]:

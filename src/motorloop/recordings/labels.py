@@ -20,7 +20,8 @@ _SUFFIXED = re.compile(rf"(.+?)(?:[\W_]+(?:in[ _])?|(?=[A-Z][a-z]))({ANY_UNIT})\
 _PRIME = re.compile(r"[^'\"]*m\W?[xy] ?['\u2032\u2019].*", re.IGNORECASE)
 
 _TIME = r"t|elapsed|(?:abs|rel|elapsed|mocap|real|sample|unix|system)?time(?:stamp)?"
-_TIME_WITH_UNIT = re.compile(rf"(?:{_TIME})(?:in)?({TIME_UNIT})|(s|ms|secs?|seconds|minutes)")
+_UNIT_ALONE = "s|secs?|seconds|minutes|ms|msecs?|millis|milliseconds|micros|microseconds"
+_TIME_WITH_UNIT = re.compile(rf"(?:{_TIME})(?:in)?({TIME_UNIT})|({_UNIT_ALONE})")
 _FRAME = r"(frame|sample)(s|no|number|index)?"
 _QUANTITIES = {
     "cop": "cop|cent(?:re|er)ofpressure",

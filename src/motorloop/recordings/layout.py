@@ -183,7 +183,7 @@ def _headers(
             continue
         format = identify("".join(head[:number]))
         for separator in _separators(line):
-            if separator == " " and len(re.findall(r"\w[,;|][^\W\d]", line)) > 1:
+            if separator == " " and len(re.findall(r"[\w)\]][,;|][^\W\d]", line)) > 1:
                 continue  # these spaces are inside the labels
             columns = describe(_labels(line, separator), format, options.activity)
             has_signal = any(column.key not in ("", *CLOCKS) for column in columns)

@@ -1,6 +1,6 @@
 """The vertical force: which axis it is, when someone stood on the plates, and whether quietly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,20 @@ class Load:
     shares: dict[str, np.ndarray]
     unloaded: np.ndarray
     total: np.ndarray
+
+
+def in_one_unit_of_force(table: Table) -> Table:
+    """The table with its forces in newtons, if their units differ. They are added and compared."""
+    forces = [c for c in table.values if c.key in ("fx", "fy", "fz") and c.unit in NEWTONS]
+    if len({column.unit for column in forces}) < 2:
+        return table
+    values = {}
+    for column, samples in table.values.items():
+        if column in forces:
+            values[replace(column, unit="N")] = samples * NEWTONS[str(column.unit)]
+        else:
+            values[column] = samples
+    return replace(table, values=values)
 
 
 def find_load(table: Table) -> Load | None:

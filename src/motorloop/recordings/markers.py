@@ -7,8 +7,12 @@ from motorloop.errors import InputError
 from motorloop.recordings.labels import bare
 from motorloop.recordings.layout import MISSING, Layout, split
 
-_TRIAL = re.compile(r"(trial|subject|participant)(no|nr|num|number|id|index|name)?")
-_PLATE = re.compile(r"((force)?plate|platform|foot|side)(no|nr|num|number|id|index|name)?")
+_ENDING = "(no|nr|num|number|id|index|name|type)?"
+_TRIAL = re.compile(
+    "(trial|rep|repeat|repetition|run|session|visit|subj|subject|participant|patient"
+    f"|cond|condition|task|vision|eyes|surface){_ENDING}"
+)
+_PLATE = re.compile(f"((force)?plate|platform|foot|side){_ENDING}")
 
 
 @dataclass

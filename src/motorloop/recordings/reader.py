@@ -15,6 +15,7 @@ from motorloop.errors import InputError
 from motorloop.files import PathLike
 from motorloop.recordings.c3d import read_c3d
 from motorloop.recordings.folders import check_bytes, find_files, main_file
+from motorloop.recordings.idle import are_two_feet
 from motorloop.recordings.matlab import read_matlab
 from motorloop.recordings.options import Options, check_options
 from motorloop.recordings.physionet import read_wfdb
@@ -25,6 +26,8 @@ from motorloop.recordings.workbook import read_workbook
 
 Trial = TypeVar("Trial")
 Builder = Callable[[Table, Path, int], Trial]
+
+MAX_PLATES = 4  # that a file may store one after the other, as if they were trials
 
 _BINARY: dict[str, Callable[[Path, Options], Sequence[Part]]] = {
     ".c3d": read_c3d,
@@ -121,7 +124,7 @@ def read_parts(
     # Unloaded plates divide by zero, and damaged files overflow. What is not finite is a gap.
     with np.errstate(all="ignore"):
         numbered, skipped = _numbered(_parts(file, options))
-        for part, table in numbered.items():
+        for part, table in (numbered | _feet_apart(numbered)).items():
             table = _with_skipped(table, file, skipped)
             outcomes[part] = _attempt(table, options, build, file, part)
     trials = [outcome for outcome in outcomes.values() if not isinstance(outcome, str)]
@@ -181,6 +184,21 @@ def _numbered(parts: list[Part]) -> tuple[dict[int, Table | InputError], dict[st
             numbered[number] = part
             number += 1
     return numbered, skipped
+
+
+def _feet_apart(numbered: dict[int, Table | InputError]) -> dict[int, InputError]:
+    """A fault for each part that is no trial, but one foot of a trial."""
+    tables = {part: table for part, table in numbered.items() if isinstance(table, Table)}
+    faults = {}
+    for part, table in tables.items():
+        for later in range(part + 1, part + MAX_PLATES):
+            if later in tables and are_two_feet(table, tables[later]):
+                faults[part] = faults[later] = InputError(
+                    f"parts {part} and {later} are two feet of one trial: the load moves from one "
+                    "to the other. Put them side by side in one table, labelled as in COPx_left "
+                    "and COPx_right, or in structs called left and right."
+                )
+    return faults
 
 
 def _with_skipped(

@@ -8,7 +8,7 @@ import xarray as xr
 from motorloop.errors import InputError
 from motorloop.files import legible
 from motorloop.recordings.gaps import make_even
-from motorloop.recordings.load import Load, find_load, off_the_plate
+from motorloop.recordings.load import Load, find_load, in_one_unit_of_force, off_the_plate
 from motorloop.recordings.options import Options
 from motorloop.recordings.plates import name_plates
 from motorloop.recordings.position import Position, orient
@@ -27,7 +27,8 @@ from motorloop.recordings.wii import from_corners
 
 
 def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Dataset:
-    table = name_plates(from_corners(table, options), options)
+    table = in_one_unit_of_force(from_corners(table, options))
+    table = name_plates(table, options)
     load = find_load(table)
     position = Position(table, load, options)
     axes = _oriented(position)

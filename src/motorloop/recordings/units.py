@@ -22,7 +22,7 @@ _SPELLINGS = {
     "mm": "mm|millimet(?:re|er)s?",
     "in": "in|inch|inches",
     "s": "s|secs?|seconds?",
-    "ms": "ms|msecs?|milliseconds?",
+    "ms": "ms|msecs?|millis|milliseconds?",
     "N": "n|newtons?",
     "kN": "kn",
     "kg": "kgf?",
@@ -37,7 +37,7 @@ _SPELLINGS = {
 ANY_UNIT = f"(?i:{'|'.join(_SPELLINGS.values())})"
 # These end a label as a unit only if it names a time: Fz_min is not in minutes.
 _SPELLINGS |= {
-    "us": "[uµμ]s(?:ec)?|microseconds?",
+    "us": "[uµμ]s(?:ec)?|micros|microseconds?",
     "ns": "ns|nanoseconds?",
     "min": "mins?|minutes?",
     "h": "h|hrs?|hours?",

@@ -13,6 +13,7 @@ from motorloop.recordings.units import METRES
 
 HALF_BOARD = {"copx": 0.433 / 2, "copy": 0.238 / 2}  # m, from the middle to the sensors
 TOLERANCE = 0.25  # programs differ by some percent on the size of the board
+MAX_LOAD = 2500  # more than a person weighs in kilograms, pounds or newtons
 
 
 def from_corners(table: Table, options: Options) -> Table:
@@ -52,6 +53,12 @@ def from_corners(table: Table, options: Options) -> Table:
             _check_scale(column, scale, column.unit or options.unit, is_normalised)
         return replace(table, values=values)
 
+    if not corners["topleft"].unit and (load := np.median(total[is_loaded])) > MAX_LOAD:
+        raise InputError(
+            f"its corners add up to {load:.0f}, so they may be the sensors' raw counts, whose "
+            "offsets shrink the sway. Export calibrated loads. If these are, label their unit, "
+            "as in 'TopLeft (g)'."
+        )
     values = {column: v for column, v in values.items() if column not in own}
     for key, fraction in fractions.items():
         values[Column(-1, f"{key} from the corners", "m", key)] = HALF_BOARD[key] * fraction
