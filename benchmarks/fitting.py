@@ -47,7 +47,9 @@ def values_of(uniform):
     values = {}
     for name in PROBLEM.fitted:
         prior = PROBLEM.priors[name]
-        value = prior.value(np.maximum(uniform[name] - prior.at_low, 0) / (1 - prior.at_low))
+        value = prior.range.from_unit(
+            np.maximum(uniform[name] - prior.at_low, 0) / (1 - prior.at_low)
+        )
         is_special = uniform["kind"] < SPECIAL_SHARE
         values[name] = np.where(is_special, PROBLEM.special_case.get(name, value), value)
     return values

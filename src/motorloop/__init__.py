@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from motorloop.engine.parts import Controller, Monitor, Plant, Source
     from motorloop.engine.tuples import with_item
     from motorloop.loop import Loop
+    from motorloop.ranges import Range
     from motorloop.simulation import Simulation, simulate
     from motorloop.storage import load, provenance, save
     from motorloop.sweeps import sweep
@@ -47,6 +48,7 @@ __all__ = [
     "NonNegative",
     "Plant",
     "Positive",
+    "Range",
     "Simulation",
     "Source",
     "__version__",
@@ -84,6 +86,7 @@ _HOMES = {
     "engine.parts": ("Controller", "Monitor", "Plant", "Source"),
     "engine.tuples": ("with_item",),
     "loop": ("Loop",),
+    "ranges": ("Range",),
     "simulation": ("Simulation", "simulate"),
     "storage": ("load", "provenance", "save"),
     "sweeps": ("sweep",),

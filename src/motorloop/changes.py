@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from motorloop.errors import InputError
 
 BODY_WEIGHT = "plant.mass", "plant.gravity", "plant.height"
-MAX_POINTS = 100_000  # on one axis
 LARGEST = 1e30  # far above any quantity, and far below where products overflow
 
 _UNITS = {"p": "N m/rad", "d": "N m s/rad", "slope": "1/s", "threshold": "rad"}
@@ -30,15 +29,6 @@ class Mgh:
 
     def __repr__(self) -> str:
         return f"{self.multiple!r}mgh"
-
-
-class Span(NamedTuple):
-    """What FROM:TO[:POINTS][:log] says."""
-
-    first: Any
-    last: Any
-    points: int | None
-    log: bool
 
 
 def parse_value(text: str, mgh: float | None = None) -> Any:
@@ -65,23 +55,6 @@ def parse_value(text: str, mgh: float | None = None) -> Any:
             f"{text!r} is beyond {LARGEST:g}. Check its unit, or give inf for no limit."
         )
     return value
-
-
-def parse_span(text: str, mgh: float | None = None) -> Span:
-    """A range of values, such as "0:2mgh:41" or "50:5000:log"."""
-    values = [parse_value(part, mgh) for part in text.split(":")]
-    if log := values[-1] == "log":
-        values.pop()
-    ends = [v.multiple if isinstance(v, Mgh) else v for v in values[:2]]
-    are_numbers = all(type(end) in (int, float) and abs(end) < 1e300 for end in ends)
-    if not (len(values) in (2, 3) and are_numbers and ends[0] != ends[1]):
-        raise InputError(f"{text!r} is no range. Give two different numbers, as in 0:0.5:41.")
-    first, last, points = *values[:2], values[2] if len(values) == 3 else None
-    if points is not None and not (isinstance(points, int) and 2 <= points <= MAX_POINTS):
-        raise InputError(f"In {text!r}, the points must number from 2 to {MAX_POINTS:,}.")
-    if log and min(ends) <= 0 <= max(ends):
-        raise InputError(f"{text!r} reaches 0, which a log scale cannot. Start above it.")
-    return Span(first, last, points, log)
 
 
 def changed(setup: Any, values: Mapping[str, Any]) -> Any:

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from motorloop.changes import Mgh, mgh_of, parse_span, unit_of
+from motorloop.changes import mgh_of, unit_of
 from motorloop.cli import options
 from motorloop.cli.console import progress_bar, write_report
 from motorloop.errors import InputError
 
 if TYPE_CHECKING:
-    import numpy as np
     import xarray as xr
 
     from motorloop.loop import Loop
+    from motorloop.ranges import Range
     from motorloop.report import Table
 
 _DEFAULT_PRESET = "pd"
@@ -61,8 +61,8 @@ def stability(
 
     saved = options.load_controller(controller)
     setup = options.load_preset(preset or _DEFAULT_PRESET, changes, saved, is_named=bool(preset))
-    texts, points = options.pairs("--vary", vary), 21 if survival else 81
-    axes = {path: _axis(text, mgh_of(setup, path), points) for path, text in texts.items()}
+    texts = options.pairs("--vary", vary)
+    axes = {path: _axis(text, mgh_of(setup, path)) for path, text in texts.items()}
     if len(axes) > 2 or (survival and not axes):
         raise InputError("A chart needs --vary once or twice, as in --vary delay=0:0.5.")
     options.check_out(out, "stability", [controller])
@@ -99,17 +99,15 @@ def stability(
         write_report(report, out, [controller])
 
 
-def _axis(text: str, mgh: float | None, points: int) -> "np.ndarray":
-    import numpy as np
+def _axis(text: str, mgh: float | None) -> "Range":
+    from motorloop.ranges import check_si_units, parse_range
 
     try:
-        span = parse_span(text, mgh)
+        axis = parse_range(text, mgh)
+        check_si_units(repr(text), axis)
     except InputError as error:
         raise InputError(f"--vary: {error}") from None
-    if isinstance(span.first, Mgh) or isinstance(span.last, Mgh):
-        raise InputError(f"--vary got {text!r}, but only a gain may be a multiple of mgh.")
-    spaced = np.geomspace if span.log else np.linspace
-    return spaced(span.first, span.last, span.points or points)
+    return axis
 
 
 def _chart_table(chart: "xr.Dataset") -> "Table":

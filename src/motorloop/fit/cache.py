@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from motorloop import ranges
 from motorloop._version import __version__
 from motorloop.engine.capture import fingerprint
 from motorloop.engine.jit import cache_folder, digest
@@ -51,7 +52,7 @@ def path_of(problem: Problem, draws: int, seed: int) -> Path:
         (draws, seed, sample, loop.describe()),
         [plain(setting) for setting in settings if not callable(setting)],
         list(_fingerprints([problem.loop, problem.summarise, problem.observe, *methods])),
-        [Path(str(module.__file__)).read_bytes() for module in _MODULES],
+        [Path(str(module.__file__)).read_bytes() for module in (*_MODULES, ranges)],
         (__version__, *map(version, _LIBRARIES)),
     )
     return cache_folder() / f"{key}.fit.npz"

@@ -94,7 +94,7 @@ def scores(problem: Problem, recovered: pd.DataFrame) -> pd.DataFrame:
     """
     rows = {}
     for name, people in recovered.groupby("parameter", sort=False):
-        place = problem.priors[name].place
+        place = problem.priors[name].range.to_unit
         truth, median, low, high = (place(people[c].to_numpy()) for c in ("truth", *QUANTILES))
         miss = np.maximum(np.maximum(low - truth, truth - high), 0)
         rows[name] = {

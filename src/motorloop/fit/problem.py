@@ -10,7 +10,7 @@ import xarray as xr
 
 from motorloop.checks import FINITE, NON_NEGATIVE, POSITIVE, instance, whole
 from motorloop.errors import InputError, unknown
-from motorloop.fit.priors import Uniform
+from motorloop.fit.priors import Uniform, as_prior
 from motorloop.loop import Loop
 from motorloop.simulation import simulate
 
@@ -35,7 +35,7 @@ class Problem:
         A Loop, whose paths are the names of the priors. Or a function that builds a Loop from a
         mapping of those names to arrays, with one value for each trial.
     priors
-        A `Uniform` or `LogUniform` for each parameter.
+        A `motorloop.Range`, a `Uniform` or a `LogUniform` for each parameter.
     signals
         The names of the signals that a recording holds.
     summarise
@@ -95,8 +95,8 @@ class Problem:
         for name in ("signals", "known", "nuisance"):
             names = getattr(self, name)
             object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
-        for name, prior in instance(self.priors, Mapping, "priors").items():  # type: ignore[type-abstract]
-            instance(prior, Uniform, f"The prior of {name}")
+        given = instance(self.priors, Mapping, "priors")  # type: ignore[type-abstract]
+        object.__setattr__(self, "priors", {name: as_prior(name, given[name]) for name in given})
         for name in self.known:
             if name not in self.priors:
                 raise unknown("known parameter", name, self.priors)
@@ -164,7 +164,7 @@ class Problem:
 
     def values_of(self, places: np.ndarray) -> dict[str, np.ndarray]:
         columns = zip(self.names, places.T.astype(float), strict=False)
-        return {name: self.priors[name].value(column) for name, column in columns}
+        return {name: self.priors[name].range.from_unit(column) for name, column in columns}
 
     def places_of(self, values: Values) -> dict[str, float]:
         for name, value in values.items():
@@ -172,7 +172,7 @@ class Problem:
                 raise InputError(
                     f"{name} is {value:g}. The model covers {prior.low:g} to {prior.high:g}."
                 )
-        return {name: float(self.priors[name].place(value)) for name, value in values.items()}
+        return {name: float(self.priors[name].range.to_unit(values[name])) for name in values}
 
     def build(self, values: Values) -> Loop:
         """The loop with these values."""

@@ -51,7 +51,10 @@ def portrait(posterior: Posterior, trials: list[Trial], seed: int) -> xr.Dataset
         },
         {
             "parameter": list(MAIN),
-            "edges": (("parameter", "edge"), [PROBLEM.priors[name].value(edges) for name in MAIN]),
+            "edges": (
+                ("parameter", "edge"),
+                [PROBLEM.priors[name].range.from_unit(edges) for name in MAIN],
+            ),
             "velocity": STATES,
             "angle": STATES,
             "origin": ["recorded", "simulated"],

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import TwoSlopeNorm
@@ -22,7 +23,21 @@ def draw_chart(axes: Axes, chart: xr.Dataset) -> Any:
         if low < 0 < high and min(values.shape) > 1:
             axes.contour(x, y, values.T, [0], colors="black", linewidths=0.8)
     axes.set(xlabel=label(x), ylabel=label(y))
-    return axes.pcolormesh(x, y, values.T, rasterized=True, **scale)
+    axes.set(xscale=_scale(x), yscale=_scale(y))
+    return axes.pcolormesh(_edges(x), _edges(y), values.T, rasterized=True, **scale)
+
+
+def _scale(axis: xr.DataArray) -> str:
+    return "log" if axis.attrs.get("scale") == "log" and (axis > 0).all() else "linear"
+
+
+def _edges(axis: xr.DataArray) -> np.ndarray:
+    """The edges of the cells: half way between the points, on the axis's scale."""
+    is_log = _scale(axis) == "log"
+    centres = np.log(axis.values) if is_log else axis.values
+    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
+    edges = (padded[:-1] + padded[1:]) / 2
+    return np.exp(edges) if is_log else edges
 
 
 @styled
@@ -34,9 +49,10 @@ def stability_chart(chart: xr.Dataset) -> Figure:
     figure = new_figure(5.2, 3.8)
     axes = figure.subplots()
     if values.ndim == 1:
-        axes.plot(values[values.dims[0]], values)
+        x = values[values.dims[0]]
+        axes.plot(x, values)
         axes.axhline(0, color="black", lw=0.6)
-        axes.set(xlabel=label(values[values.dims[0]]), ylabel=name)
+        axes.set(xlabel=label(x), xscale=_scale(x), ylabel=name)
     elif values.ndim == 2:
         figure.colorbar(draw_chart(axes, chart), label=name)
     else:

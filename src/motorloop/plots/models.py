@@ -10,7 +10,6 @@ from motorloop.analysis import power_spectrum
 from motorloop.analysis.arma.process import arma_spectrum
 from motorloop.analysis.arma.result import ArmaFit
 from motorloop.fit.posterior import Posterior
-from motorloop.fit.priors import LogUniform
 from motorloop.plots.style import BLUE, RED, new_figure, styled
 
 _LAGS, _COLUMNS, _BINS = 20, 4, 30
@@ -54,7 +53,7 @@ def posterior(fitted: Posterior) -> Figure:
     figure = new_figure(max(2.1 * columns, 4.5), 0.3 + 1.35 * rows)
     for place, (name, row) in enumerate(table.iterrows(), 1):
         axes, prior = figure.add_subplot(rows, columns, place), fitted.problem.priors[name]
-        edges = prior.value(np.linspace(0, 1, _BINS + 1))
+        edges = prior.range.from_unit(np.linspace(0, 1, _BINS + 1))
         counts = np.histogram(fitted.draws[name].clip(edges[0], edges[-1]), edges)[0]
         axes.stairs(
             counts / counts.max(), edges, fill=True, color=BLUE if row["identified"] else "0.7"
@@ -62,7 +61,7 @@ def posterior(fitted: Posterior) -> Figure:
         axes.plot(
             row[["low", "median", "high"]], [-0.1] * 3, "ko-", ms=3, markevery=[1], clip_on=False
         )
-        axes.set(xscale="log" if isinstance(prior, LogUniform) else "linear", yticks=[])
+        axes.set(xscale="log" if prior.log else "linear", yticks=[])
         axes.set(xlim=edges[[0, -1]], ylim=(-0.2, 1.05))
         axes.set_xlabel(name + ("" if row["identified"] else ": not identified"), parse_math=False)
         axes.spines[["left", "right", "top"]].set_visible(False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,13 @@ from motorloop.checks import FINITE, POSITIVE, require_memory, whole
 from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.parallel import Progress
+from motorloop.ranges import Range, check_si_units, check_span
 from motorloop.simulation import simulate
 from motorloop.stability.characteristic import NEUTRAL, find_roots
 from motorloop.stability.linearisation import linearise
+
+CHART_POINTS = 81  # on an axis that is a range without `points`
+SURVIVAL_POINTS = 21
 
 
 def chart(
@@ -27,9 +32,10 @@ def chart(
 ) -> xr.Dataset:
     """The rightmost root at each point of a grid, such as ``{"controller.p": ps, "delay": ds}``.
 
+    An axis is an array of values, or a `Range`, which has 81 points unless it says otherwise.
     Returns its real part `growth_rate`, its `frequency` in Hz, and `stable`.
     """
-    points, axes = _spread(loop, axes, repeats=1)
+    points, axes = _spread(loop, axes, CHART_POINTS, repeats=1)
     root = find_roots(linearise(points, near), 1, threads, progress)
     root = root.reshape([len(values) for values in axes.values()])
     variables = {
@@ -45,10 +51,11 @@ def survival(
 ) -> xr.Dataset:
     """Simulate `trials` runs at each point of a grid, with the same noise at every point.
 
+    An axis is an array of values, or a `Range`, which has 21 points unless it says otherwise.
     Returns the share that `survived` the duration, and their mean `lifetime` up to the duration.
     `options` go to `simulate`.
     """
-    points, axes = _spread(loop, axes, whole("trials", trials))
+    points, axes = _spread(loop, axes, SURVIVAL_POINTS, whole("trials", trials))
     if not hasattr(loop.plant, "failed"):
         raise InputError(f"{type(loop.plant).__name__} cannot fall. Give it a method `failed`.")
     shape = [len(values) for values in axes.values()]
@@ -71,16 +78,25 @@ def survival(
 
 
 def _spread(
-    loop: Loop, axes: Mapping[str, Any], repeats: int
-) -> tuple[Loop, dict[str, np.ndarray]]:
-    """The loop with a trial for each repeat at each point, and the axes as arrays."""
+    loop: Loop, axes: Mapping[str, Any], default_points: int, repeats: int
+) -> tuple[Loop, dict[str, xr.Variable]]:
+    """The loop with a trial for each repeat at each point, and the axes as coordinates."""
     if not isinstance(axes, Mapping) or not axes:
         raise InputError('Give the axes by path, as in {"controller.p": ps, "controller.d": ds}.')
     if loop.trials is not None:
         raise InputError("A chart needs a loop with one value for each parameter.")
-    axes = {path: np.atleast_1d(FINITE.per_trial(path, values)) for path, values in axes.items()}
+    axes = {path: _axis(path, given, default_points) for path, given in axes.items()}
     count = math.prod(map(len, axes.values())) * repeats
     require_memory(4000.0 * count, f"A chart of {count:,} runs", "Use fewer points.")
-    grids = np.meshgrid(*axes.values(), indexing="ij")
+    grids = np.meshgrid(*(axis.values for axis in axes.values()), indexing="ij")
     changes = {path: np.repeat(grid, repeats) for path, grid in zip(axes, grids, strict=True)}
     return loop.replace(changes), axes
+
+
+def _axis(path: str, given: Any, default_points: int) -> xr.Variable:
+    if not isinstance(given, Range):
+        return xr.Variable(path, np.atleast_1d(FINITE.per_trial(path, given)))
+    check_span(path, given)
+    check_si_units(path, given)
+    values = replace(given, points=given.points or default_points).values()
+    return xr.Variable(path, values, {"scale": "log"} if given.log else {})

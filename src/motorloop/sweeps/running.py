@@ -50,8 +50,9 @@ def sweep(
     setup
         A `Loop`, a preset or its name, or any other record of parameters.
     axes
-        By dotted path: a list of values for the grid, a `sweeps.Range` for the sample, or one
-        value for all points. A path such as ``job.dt`` names an option of the job.
+        By dotted path: a list of values or a `Range` with `points` for the grid, a `Range` without
+        them for the sample, or one value for all points. A path such as ``job.dt`` names an option
+        of the job.
     job
         "simulate", "learn" or "measure"; `sweeps.Simulate` or `sweeps.Measure` with options; or a
         function of the changed setup that returns a number, an array, xarray data or a dict.
@@ -161,7 +162,10 @@ def _files_in(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
 
 def _stamp(plan: Plan, seed: int) -> dict[str, str]:
     job, space = plan.job, plan.space
-    ranges = {path: vars(ends) for path, ends in space.ranges.items()}
+    ranges = {
+        path: {"low": sampled.low, "high": sampled.high, "log": sampled.log}
+        for path, sampled in space.ranges.items()
+    }
     return storage.stamp(
         "sweep",
         setup=plan.setup,

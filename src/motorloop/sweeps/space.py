@@ -3,35 +3,17 @@
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from motorloop.changes import Mgh, unit_of
-from motorloop.checks import FINITE, whole
+from motorloop.checks import whole
 from motorloop.errors import InputError
+from motorloop.ranges import Range, check_span
 
 MAX_POINTS = 1_000_000
 SAMPLE = "sample"
-
-
-@dataclass(frozen=True)
-class Range:
-    """Values from `low` to `high` for a Sobol sample to cover: evenly, or evenly in their log."""
-
-    low: float | Mgh
-    high: float | Mgh
-    log: bool = False
-
-    def __post_init__(self) -> None:
-        low, high = (FINITE.number("A range's end", _bare(end)) for end in (self.low, self.high))
-        if low == high or (self.log and np.sign(low) != np.sign(high)):
-            raise InputError(f"{self} needs two different ends. On a log scale, it cannot reach 0.")
-
-    def at(self, shares: np.ndarray) -> np.ndarray:
-        low, high = float(self.low), float(self.high)
-        return low * (high / low) ** shares if self.log else low + (high - low) * shares
 
 
 class Space:
@@ -40,6 +22,11 @@ class Space:
     def __init__(self, axes: Mapping[str, Any], samples: int | None, seed: int) -> None:
         if not (isinstance(axes, Mapping) and all(isinstance(path, str) for path in axes)):
             raise InputError('Give the axes by path, as in {"delay": [0.1, 0.2]}.')
+        axes = dict(axes)
+        for path, axis in axes.items():
+            if isinstance(axis, Range):
+                check_span(path, axis)
+                axes[path] = axis if axis.points is None else grid_values(path, axis)
         self.ranges = {path: v for path, v in axes.items() if isinstance(v, Range)}
         listed = {path: _labelled(path, v) for path, v in axes.items() if _is_list(v)}
         self.labels = {path: labels for path, (labels, _) in listed.items()}
@@ -86,6 +73,17 @@ class Space:
         return coordinates | {p: (SAMPLE, v, attributes(p)) for p, v in self.sampled.items()}
 
 
+def grid_values(path: str, axis: Range) -> list[Any]:
+    """A range's points as people would type them, so that `sel` finds them and counts are whole."""
+    values = [float(f"{value:.15g}") for value in axis.values()]  # 0.3, not 0.30000000000000004
+    if is_in_mgh(path, [axis.low, axis.high]):
+        return [Mgh(value) for value in values]
+    has_whole_ends = type(axis.low) is int and type(axis.high) is int
+    if has_whole_ends and all(value % 1 == 0 and abs(value) < 1e9 for value in values):
+        return [int(value) for value in values]
+    return values
+
+
 def is_in_mgh(path: str, values: list[Any]) -> bool:
     """Whether the values are multiples of mgh. Either all are or none is, but for 0."""
     kinds = {isinstance(value, Mgh) for value in values if not (np.isscalar(value) and value == 0)}
@@ -127,4 +125,5 @@ def _sobol(ranges: Mapping[str, Range], samples: int, seed: int) -> dict[str, np
 
     with warnings.catch_warnings(action="ignore"):  # that a power of 2 is the most even
         shares = qmc.Sobol(len(ranges), rng=seed).random(samples)
-    return {path: ranges[path].at(column) for path, column in zip(ranges, shares.T, strict=True)}
+    columns = zip(ranges, shares.T, strict=True)
+    return {path: ranges[path].from_unit(column) for path, column in columns}

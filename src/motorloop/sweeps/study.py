@@ -9,18 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from motorloop import presets, recordings, storage
 from motorloop.analysis import Preprocessing
-from motorloop.changes import BODY_WEIGHT, Mgh, changed, mgh_of, parse_span, parse_value
+from motorloop.changes import BODY_WEIGHT, changed, mgh_of, parse_value
 from motorloop.errors import InputError, unknown
 from motorloop.files import PathLike
+from motorloop.ranges import Range, parse_range
 from motorloop.recordings.folders import Listing
 from motorloop.sweeps.jobs import JOBS, MeasureRecordings
 from motorloop.sweeps.plan import with_options
 from motorloop.sweeps.running import make_plan
-from motorloop.sweeps.space import Range, is_in_mgh
+from motorloop.sweeps.space import grid_values
 
 MAX_BYTES = 10_000_000
 _TABLES = "set", "grid", "sobol", "job", "recordings"
@@ -149,22 +148,15 @@ def _listed(given: Any, mgh: float | None) -> list[Any]:
         if len({type(v) if isinstance(v, str | bool) else float for v in values}) > 1:
             raise InputError(f"mixes numbers and words: {given!r:.80}. Give one kind.")
         return values
-    if not isinstance(given, str) or (span := parse_span(given, mgh)).points is None:
+    if not isinstance(given, str) or (span := parse_range(given, mgh)).points is None:
         raise InputError(f'is {given!r:.60}. Give a list of values, or "FROM:TO:POINTS".')
-    first, last, points, log = span.first, span.last, span.points, span.log
-    spaced = (np.geomspace if log else np.linspace)(float(first), float(last), points)
-    values = [float(f"{value:.15g}") for value in spaced]  # 0.3, not 0.30000000000000004
-    if is_in_mgh("The range", [first, last]):
-        return [Mgh(value) for value in values]
-    is_whole = type(first) is type(last) is int and all(v % 1 == 0 and abs(v) < 1e9 for v in values)
-    return [int(value) for value in values] if is_whole else values
+    return grid_values("The range", span)
 
 
 def _range(given: Any, mgh: float | None) -> Range:
-    if not isinstance(given, str) or (span := parse_span(given, mgh)).points is not None:
+    if not isinstance(given, str) or (span := parse_range(given, mgh)).points is not None:
         raise InputError(f'is {given!r:.60}. Give "FROM:TO" or "FROM:TO:log".')
-    low, high = (end if isinstance(end, Mgh) else float(end) for end in span[:2])
-    return Range(low, high, span.log)
+    return span
 
 
 def _parsed(path: Path) -> dict[str, Any]:

@@ -8,13 +8,13 @@ import xarray as xr
 from scipy import fft
 
 from motorloop.analysis.sway.series import rate_of
-from motorloop.fit.priors import LogUniform
+from motorloop.ranges import Range
 
 RATE = 25.0  # of the result
 NOISE_RATE = 100.0  # at which `sensor_noise` is the noise's sd
 DRIFT_CORNERS = 0.01, 0.1  # Hz; between them the drift is a random walk, and above them smooth
 STRIDES = 1, 1, 1, 2, 2, 4, 5, 10  # a slow plate with no filter against aliasing skips samples
-FILTERED_SHARE, CUTOFFS, ORDERS = 0.5, LogUniform(5.0, 20.0), (2, 4)
+FILTERED_SHARE, CUTOFFS, ORDERS = 0.5, Range(5.0, 20.0, log=True), (2, 4)
 
 
 def observe(run: xr.Dataset, values: Mapping[str, Any], random: np.random.Generator) -> xr.Dataset:
@@ -34,7 +34,7 @@ def observe(run: xr.Dataset, values: Mapping[str, Any], random: np.random.Genera
     terms += np.sqrt(sizes.astype("f") @ shapes) * random.standard_normal(terms.shape, np.float32)
 
     is_filtered = random.random(len(terms)) < FILTERED_SHARE
-    cutoff = CUTOFFS.value(random.random((is_filtered.sum(), 1), np.float32))
+    cutoff = CUTOFFS.from_unit(random.random((is_filtered.sum(), 1), np.float32))
     terms[is_filtered] /= 1 + (frequency / cutoff) ** int(2 * random.choice(ORDERS))
     recorded = fft.idct(terms, n=count, norm="forward")
     return xr.Dataset({"cop": (("trial", "time"), recorded)}, {"time": np.arange(count) / RATE})

@@ -8,8 +8,8 @@ import numpy as np
 from motorloop.checks import by_name, instance, require_memory
 from motorloop.engine.parts import Monitor
 from motorloop.errors import InputError, unknown
-from motorloop.learn.policy.space import Bounds
 from motorloop.loop import Loop
+from motorloop.ranges import Range
 from motorloop.simulation import Simulation, agreed_count
 
 _OPTIONS = "dt", "seed", "initial", "history", "record", "rate", "method", "threads"
@@ -21,7 +21,7 @@ class Plan:
     def __init__(
         self,
         loop: Loop,
-        bounds: Bounds,
+        bounds: Mapping[str, Range],
         monitor: Monitor | None,
         conditions: Mapping[str, Any],
         options: Mapping[str, Any],
@@ -43,7 +43,7 @@ class Plan:
         }
         by_trial = {n: v for values in self.by_trial.values() for n, v in values.items()}
         self.trials = agreed_count("trials", trials, by_trial, {})
-        ends = {f"the bounds of {path}": np.add(*pair) for path, pair in bounds.items()}
+        ends = {f"the bounds of {path}": np.add(*bounds[path].ends()) for path in bounds}
         self.searches = agreed_count("searches", searches, ends, {"loop": loop, "monitor": monitor})
         job = f"A run of {self.searches:,} search(es) with {self.trials:,} trial(s) each"
         require_memory(1e3 * self.searches * self.trials, job, "Use fewer.")
@@ -65,5 +65,11 @@ class Plan:
         )
 
     def describe(self) -> dict[str, Any]:
-        names = "loop", "monitor", "bounds", "trials"
-        return {name: getattr(self, name) for name in names} | self.by_trial
+        return {
+            "loop": self.loop,
+            "monitor": self.monitor,
+            "bounds": {path: bounds.ends() for path, bounds in self.bounds.items()},
+            "log_scale": [path for path, bounds in self.bounds.items() if bounds.log],
+            "trials": self.trials,
+            **self.by_trial,
+        }

@@ -71,7 +71,8 @@ def search(
     Parameters
     ----------
     bounds
-        (lowest, highest) by dotted path. The path of a tuple stands for each of its items.
+        A `Range`, or (lowest, highest), by dotted path. A log range is searched on a log scale.
+        The path of a tuple stands for each of its items.
     cost
         One of the monitor's states, or a function that returns a number for each trial. It gets a
         dict of arrays: `failed_at` and the monitor's results over trials, and any signals in
@@ -94,11 +95,11 @@ def search(
     """
     paths = [str(path) for by in (bounds, conditions) if isinstance(by, Mapping) for path in by]
     loop = with_delay_paths(instance(loop, Loop, "loop"), paths)
-    bounds = checked_bounds(loop, bounds)
+    ranges = checked_bounds(loop, bounds)
     duration, generations = POSITIVE.number("duration", duration), whole("generations", generations)
     optimiser, objective = _optimiser(optimiser), _objective(cost, monitor)
     conditions = {path: FINITE.per_trial(path, v) for path, v in (conditions or {}).items()}
-    plan = Plan(loop, bounds, monitor, conditions, options, trials, searches)
+    plan = Plan(loop, ranges, monitor, conditions, options, trials, searches)
     if plan.searches > optimiser.most_searches:
         raise InputError(
             f"{type(optimiser).__name__} runs up to {optimiser.most_searches:,} searches at once, "
@@ -106,7 +107,7 @@ def search(
         )
     job = f"The curves of {plan.searches:,} search(es) of {generations:,} generations"
     require_memory(8.0 * plan.searches * generations, job, "Use fewer.")
-    space = Space(loop, bounds, plan.searches)
+    space = Space(loop, ranges, plan.searches)
     setting = plan.simulation(space.first)
     terms = Terms(setting, space, optimiser.population, duration, objective, threading.Event())
     best, failed, curve = _optimise_all(terms, optimiser, generations, progress)

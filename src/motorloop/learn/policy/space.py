@@ -9,8 +9,9 @@ import numpy as np
 from motorloop.checks import FINITE
 from motorloop.errors import InputError, unknown
 from motorloop.loop import Loop
+from motorloop.ranges import Range, check_interval
 
-Bounds = Mapping[str, tuple[Any, Any]]
+Bounds = Mapping[str, Range | tuple[Any, Any]]
 
 
 def by_path(values: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]:
@@ -23,14 +24,28 @@ def by_path(values: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]
     return found
 
 
-def checked_bounds(loop: Loop, bounds: Bounds) -> dict[str, tuple[Any, Any]]:
-    """The lowest and highest value of each parameter: one number, or one for each search."""
+def _as_range(path: str, given: Any) -> Range:
+    if not isinstance(given, Range):
+        if not isinstance(given, tuple | list | np.ndarray) or len(given) != 2:
+            raise InputError(
+                f"The bounds of {path} are {given!r}. Give a pair (lowest, highest), or a Range."
+            )
+        low, high = (FINITE.per_trial(f"A bound of {path}", end) for end in given)
+        given = Range(low, high)
+    check_interval(f"The range of {path}", given)
+    for end in given.ends():
+        FINITE.per_trial(f"A bound of {path}", end)
+    return given
+
+
+def checked_bounds(loop: Loop, bounds: Bounds) -> dict[str, Range]:
+    """The range of each parameter. An end is one number, or one for each search."""
     if not isinstance(bounds, Mapping) or not bounds:
         raise InputError(
             f'bounds is {bounds!r}. Give a range by path, as in {{"controller.p": (0, 1000)}}.'
         )
     parameters, checked = loop.parameters(), {}
-    for path, pair in by_path(bounds, parameters).items():
+    for path, given in by_path(bounds, parameters).items():
         value, (owner, _, name) = parameters[path], path.rpartition(".")
         is_item = name.isdigit() and type(value) is int
         if not (isinstance(value, float) or type(value) is np.ndarray or is_item):
@@ -40,13 +55,7 @@ def checked_bounds(loop: Loop, bounds: Bounds) -> dict[str, tuple[Any, Any]]:
             )
         if name == getattr(parts_by_path(loop).get(owner), "clock", None):
             raise InputError(f"{path} is a clock's period, a multiple of dt. Search at each one.")
-        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
-            raise InputError(f"The bounds of {path} are {pair!r}. Give a pair: (lowest, highest).")
-        checked[path] = low, high = tuple(FINITE.per_trial(f"A bound of {path}", b) for b in pair)
-        if np.shape(low) != np.shape(high) and np.ndim(low) == np.ndim(high):
-            raise InputError(f"The bounds of {path} differ in length. Give one for each search.")
-        if np.any(low > high):
-            raise InputError(f"The bounds of {path} are {pair!r}. Give the lowest first.")
+        checked[path] = _as_range(path, given)
     return checked
 
 
@@ -64,23 +73,40 @@ def parts_by_path(loop: Loop) -> dict[str, Any]:
 class Space:
     """Bounds and starting points, over (search, parameter)."""
 
-    def __init__(self, loop: Loop, bounds: dict[str, tuple[Any, Any]], searches: int) -> None:
-        self.paths, parameters = list(bounds), loop.parameters()
-        rows = [(*bounds[path], parameters[path]) for path in bounds]
+    def __init__(self, loop: Loop, bounds: dict[str, Range], searches: int) -> None:
+        self.paths = list(bounds)
+        parameters = loop.parameters()
+        rows = [(*bounds[path].ends(), parameters[path]) for path in bounds]
         table = [[np.broadcast_to(value, searches) for value in row] for row in rows]
         self.low, self.high, own = np.array(table, float).transpose(1, 2, 0)
+        self.is_log = np.array([bounds[path].log for path in bounds], bool)
+        self.scales = self._scales()
         self.first = np.clip(own, self.low, self.high)
-        self.range = self.high - self.low
-        self.start = (self.first - self.low) / np.where(self.range > 0, self.range, 1)
+        self.start = np.empty_like(self.first)
+        for columns, scale in self.scales:
+            self.start[:, columns] = scale.to_unit(self.first[:, np.newaxis, columns])[:, 0]
+
+    def _scales(self) -> list[tuple[np.ndarray, Range]]:
+        """One range for all the linear columns, and one for the log ones, to map them at once."""
+        scales = []
+        for log in set(self.is_log.tolist()):
+            columns = np.flatnonzero(self.is_log == log)
+            low = self.low[:, np.newaxis, columns]
+            high = self.high[:, np.newaxis, columns]
+            scales.append((columns, Range(low, high, log)))
+        return scales
 
     def of(self, searches: slice) -> "Space":
         """The same for some of the searches."""
         part = copy.copy(self)
-        for name in ("low", "high", "first", "range", "start"):
+        for name in ("low", "high", "first", "start"):
             setattr(part, name, getattr(self, name)[searches])
+        part.scales = part._scales()
         return part
 
     def values(self, points: np.ndarray) -> np.ndarray:
         """The parameters at points over (search, candidate, parameter)."""
-        values = self.low[:, np.newaxis] + points * self.range[:, np.newaxis]
-        return np.minimum(values, self.high[:, np.newaxis])
+        values = np.empty(points.shape)
+        for columns, scale in self.scales:
+            values[..., columns] = scale.from_unit(points[..., columns])
+        return values
