@@ -74,6 +74,15 @@ def test_a_table_that_counts_sheets_another_way_gives_no_conditions(tmp_path, pa
     assert ("has the parts [2, 3]" in causes.get(str(path), "")) == (not conditions)
 
 
+def test_a_sheet_of_notes_states_the_rate_and_the_unit(tmp_path):
+    notes = [["Sampling rate (Hz)", 50], ["Units", "cm"]]
+    rows = [["COPx", "COPy"], *(100 * MATRIX[:, 1:]).tolist()]
+    path = workbook(tmp_path, {"Info": notes, "Data": rows})
+    assert_sway(read(path, ap="x"))
+    with pytest.raises(InputError, match="the file states 50 Hz"):
+        read(path, ap="x", rate=100)
+
+
 def test_a_workbook_whose_recordings_are_hidden_says_so(tmp_path):
     with pytest.raises(InputError, match=r"no visible recording.*'\.a': hidden"):
         read(workbook(tmp_path, {"Notes": NOTES, ".a": SWAY}), ap="x")
@@ -110,6 +119,7 @@ VECTORS = {"time": T, "cop_x": X, "cop_y": Y}
 FOOT = {"Fz": 350 + np.sin(T), "COPx": X}
 NUMBERED = {"columns": {"time": 1, "copx": 2, "copy": 3}}
 MATLAB = {
+    "times before the axes": ({"cop": MATRIX}, {}),
     "vectors": (VECTORS, {}),
     "a rate": ({"COPx": X, "COPy": Y, "Fs": 50, "age": 31, "name": "S01"}, {}),
     "a rate in settings": ({"COPx": X, "COPy": Y, "info": {"sampleRate": 50}}, {}),
@@ -184,6 +194,9 @@ def test_matlab_layouts_give_the_same_sway(tmp_path, save, variables, options):
         (VECTORS | {"fs": 100}, {}, "states a rate of 100 Hz"),
         ({"cop_x": X, "fs": 50}, {"rate": 100}, "the file states 50 Hz"),
         (VECTORS | {"unit": "cm"}, {}, "--unit is m"),
+        (VECTORS | {"cop_units": "cm"}, {}, "--unit is m"),
+        ({"cop_x": X, "dt": 0.02}, {"rate": 100}, "the file states 50 Hz"),
+        ({"cop": np.column_stack([X, Y, 2 * X]), "fs": 50}, {}, "it has 'cop.1', 'cop.2'"),
         ({"a": MATRIX, "b": MATRIX}, NUMBERED, "several matrices"),
     ],
 )

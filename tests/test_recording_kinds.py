@@ -101,6 +101,7 @@ ONE = vicon(("Plate", BOTH))
 PRIMED = {"abs time (s)": T, "Fz[N]": FZ, "Mx[Nm]": 0 * T + 1, "My[Nm]": np.sin(T)}
 PRIMED |= {"Mx'[Nm]": FZ * Y, "My'[Nm]": -FZ * X}
 NORMALISED = wii() | {"CoPX": X / 0.2165, "CoPY": Y / 0.119}
+IN_CM = {"COPx": 100 * X, "COPy": 100 * Y}
 CLEAN = text(TIME | COP)
 M, AT_50 = {"unit": "m"}, {"rate": 50}
 
@@ -192,6 +193,18 @@ SAME = {
     "a rate in kHz": ("Sample Frequency (kHz),0.05\n" + text(COP), {}),
     "a filter's frequency": ("Cutoff frequency: 10 Hz\nHeart rate: 60\n" + text(COP), AT_50),
     "a stimulus's frequency": ("Frequency: 80 Hz\n" + CLEAN, {}),
+    "a slow stimulus": ("Frequency: 0.5 Hz\n" + text(COP), AT_50),
+    "a rate in German": ("Abtastrate;50 Hz\n" + text(COP), {}),
+    "a rate in words": ("Recorded at 50 Hz\n" + text(COP), {}),
+    "a rate in the footer": (text(COP) + "\nSampling rate: 50 Hz\n", {}),
+    "an interval": ("Sampling interval: 20 ms\n" + text(COP), AT_50),
+    "an interval without a unit": ("dt = 20\n" + text(COP), AT_50),
+    "a stated unit": ("Units: cm\n" + text(TIME | IN_CM), {}),
+    "a unit among other cells": ("Name,A,Length Units,Centimeters\n" + text(TIME | IN_CM), {}),
+    "the unit of something else": ("Height unit: m\n" + text(TIME | IN_CM), {"unit": "cm"}),
+    "the unit of the cell before": ("Height,1.7,Unit,m\n" + text(TIME | IN_CM), {"unit": "cm"}),
+    "a column's own unit": ("Units: cm\n" + CLEAN, {}),
+    "a stated duration": ("Duration (s): 10\nStimulus duration: 60 s\n" + CLEAN, {}),
     "a footer": (CLEAN + "Mean,1,2\nPath length,3.2\nRange,1,2\nSigned: A. B.\n", {}),
     "newtons": (netforce(), AT_50),
     "pounds": (netforce(4.448, 0.0254), {"unit": "in", **AT_50}),
@@ -314,6 +327,15 @@ REFUSED = {
         "Give --unit",
     ),
     "another unit": (CLEAN, {"unit": "cm"}, "--unit is cm, but 'COPx[m]' is in m"),
+    **{
+        line: (f"{line}\n{text(TIME | IN_CM)}", {"unit": "mm"}, "--unit is mm, but 'COPx' is in cm")
+        for line in ("Unit,cm", "# units = cm", "All positions are in cm.", "COP unit: [cm]")
+    },
+    **{
+        line: (f"{line}\n{text(COP)}", {"rate": 60}, "the file states 50 Hz")
+        for line in ("dt = 0.02 s", "Sample period (ms),20", "50 Hz", "Time step: 2e-2")
+    },
+    "shorter than stated": ("Trial duration: 1 min\n" + CLEAN, {}, "announces 60 s, and has 10 s"),
     "another unit of moments": (text(PRIMED), {"unit": "in"}, "--unit is in, but"),
     "a depth with no use": (CLEAN, {"depth": 0.04}, "--depth cannot be applied"),
     "a depth twice": (text(PRIMED), {"depth": 0.04}, "about the surface already"),
@@ -370,6 +392,11 @@ def test_unlabelled_seconds_are_read_where_no_other_unit_fits(save):
     time = np.arange(6000) / 1000
     content = text({"Time": time, "COPx[cm]": np.sin(time)}, range(6000))
     assert read(save(content), ap="x").time[1] == 0.001
+
+
+def test_a_rounded_interval_allows_the_rate_that_it_stands_for(save):
+    trial = read(save("dt: 0.0083 s\n" + text(COP)), ap="x", rate=120)
+    assert_allclose(trial.time, ALL / 120)
 
 
 def test_stepping_on_and_off_is_left_out(save):

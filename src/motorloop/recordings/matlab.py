@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from motorloop.errors import InputError
-from motorloop.recordings.activities import CLOCKS
+from motorloop.recordings.activities import CLOCKS, STANDING
 from motorloop.recordings.formats import MATLAB
 from motorloop.recordings.labels import Column, bare, describe, listed, with_units
 from motorloop.recordings.layout import MANY_ROWS, NoTableError
@@ -27,6 +27,7 @@ from motorloop.recordings.units import ANY_UNIT, METRES, unit_symbol
 
 MAX_COLUMNS = 200  # a wider matrix is an image or a map
 _SETTINGS = re.compile("info|meta|param|setting|config|cfg|head|hdr|opt", re.IGNORECASE)
+_UNITS = re.compile("(cop|com|pos|position|length|data)?units?")
 _LABELS = re.compile(r"(col(umn)?|channel|var(iable)?)?(labels?|names?|headers?)|columns|channels")
 
 
@@ -157,19 +158,32 @@ def _signals(group: _Group, options: Options) -> dict[str, np.ndarray]:
             continue
         labels = next((texts for texts in names if len({*texts}) == len(texts) == width), None)
         if not labels or labels[0] in signals:
-            labels = [f"{name}.{number + 1}" for number in range(width)]
-            # In cop_mm, the axis goes before the unit.
-            stem = re.sub(f"_{ANY_UNIT}$", "", name)
-            unit = name.removeprefix(stem)
-            if width <= 3 and _key(f"{stem}.x", options):
-                labels = [f"{stem}.{axis}{unit}" for axis in "xyz"[:width]]
+            numbered = [f"{name}.{number + 1}" for number in range(width)]
+            labels = _axis_labels(name, matrix, options) or numbered
         signals |= dict(zip(labels, matrix.T, strict=True))
     return signals | {name: array for name, array in group.arrays.items() if array.ndim == 1}
 
 
+def _axis_labels(name: str, matrix: np.ndarray, options: Options) -> list[str]:
+    """The labels of a matrix such as `cop`, if its columns can be axes, perhaps after the times."""
+    stem = re.sub(f"_{ANY_UNIT}$", "", name)  # in cop_mm, the axis goes before the unit
+    unit = name.removeprefix(stem)
+    key = _key(f"{stem}.x", options)
+    has_times = options.activity is STANDING and np.all(matrix[1:, 0] > matrix[:-1, 0])
+    axes = matrix[:, 1:] if has_times else matrix
+    if not key or axes.shape[1] > 3:
+        return []
+    if key == "copx" and axes.shape[1] == 3:
+        least, middle, _ = np.sort(np.ma.masked_invalid(axes).std(axis=0).filled(0))
+        if 3 * least > middle:  # a centre of pressure stays on the floor, so these may be trials
+            return []
+    labels = [f"{stem}.{axis}{unit}" for axis in "xyz"[: axes.shape[1]]]
+    return ["time", *labels] if has_times else labels
+
+
 def _with_stated_units(columns: list[Column], group: _Group, options: Options) -> list[Column]:
     """Apply a variable called `units`: one for each column of a matrix, or one for positions."""
-    units = next((t for name, t in group.texts.items() if re.fullmatch("units?", bare(name))), [])
+    units = next((t for name, t in group.texts.items() if _UNITS.fullmatch(bare(name))), [])
     widths = [matrix.shape[1] for matrix in group.arrays.values() if matrix.ndim == 2]
     if len(units) == 1 and unit_symbol(units[0]) in METRES:
         mapped = select(columns, options.columns)

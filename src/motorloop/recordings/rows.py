@@ -72,7 +72,7 @@ class Rows:
                     [block[line - first] for line in lines.tolist()], lines.tolist()
                 )
 
-    def table(self, rate: float | None) -> Table:
+    def table(self) -> Table:
         if not self.blocks:
             faults = chain(self.faults.items(), self.prose.items())
             causes = (f"line {line}: {fault}" for line, fault in faults)
@@ -90,7 +90,7 @@ class Rows:
             self.layout.format,
             values,
             np.concatenate(self.lines),
-            rate,
+            None,
             self.headers,
             self.faults,
             notes,

@@ -33,6 +33,8 @@ class Table:
         The line of the file that each row came from, or the sample's number in a binary file.
     rate
         The rate in Hz, if the file states one.
+    duration
+        The seconds that the file announces for its only trial.
     headers
         The lines of the header and its repeats.
     faults
@@ -58,11 +60,20 @@ class Table:
     empty_lines: Sequence[int] = ()
     starts: Sequence[int] = ()
     skipped: dict[str, str] = field(default_factory=dict)
+    duration: float | None = None
 
     @property
     def clock(self) -> Column | None:
         """The column of times or frame numbers."""
         return next((column for column in self.values if column.key in CLOCKS), None)
+
+    def with_unit(self, unit: str | None) -> "Table":
+        """The table in which positions that state no unit have this one."""
+        values = {}
+        for column, samples in self.values.items():
+            needs_unit = not column.unit and column.key.startswith(("co", "x", "y", "z"))
+            values[replace(column, unit=unit) if needs_unit else column] = samples
+        return replace(self, values=values)
 
     def trials(self) -> list["Table | InputError"]:
         """The stretches between restarts of the clock. Without a clock, headers divide them.
@@ -109,6 +120,8 @@ class Table:
         before = max([before, *(line for line in self.headers if line < self.lines[start])])
         after = min([after, *(line for line in self.headers if line > self.lines[stop - 1])])
         rates = [rate for line, rate in self.later_rates.items() if line < self.lines[start]]
+        if not self.rate and stop - start == len(self.lines):  # a footer may state it
+            rates = list(self.later_rates.values())
         return replace(
             self,
             rate=rates[-1] if rates else self.rate,
@@ -116,6 +129,7 @@ class Table:
             values={column: values[start:stop] for column, values in self.values.items()},
             lines=self.lines[start:stop],
             headers=(),
+            duration=self.duration if stop - start == len(self.lines) else None,
             faults={line: fault for line, fault in self.faults.items() if before < line < after},
         )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from motorloop.recordings.layout import (
 )
 from motorloop.recordings.markers import Markers
 from motorloop.recordings.options import Options
-from motorloop.recordings.preamble import stated_rate, stated_rows
+from motorloop.recordings.preamble import stated_duration, stated_rate, stated_rows, stated_unit
 from motorloop.recordings.rows import Rows
 from motorloop.recordings.table import Table
 
@@ -42,6 +43,14 @@ def parse_lines(lines: Iterator[str], options: Options) -> list[Table]:
         if vicon.section_title(title) and NUMBER.match(below.lstrip('"')):
             return _parse_sections(chain(head, lines), options)
     return [_parse_table(head, lines, options)]
+
+
+def with_statements(table: Table, text: str, options: Options) -> Table:
+    """The table with the rate, unit and duration that some text states, where it has none."""
+    has_times = any(column.key == "time" for column in table.values)
+    rate = table.rate or stated_rate(text, table.format, None if has_times else options.rate)
+    duration = table.duration or stated_duration(text)
+    return replace(table.with_unit(stated_unit(text)), rate=rate, duration=duration)
 
 
 def _parse_sections(lines: Iterator[str], options: Options) -> list[Table]:
@@ -90,8 +99,7 @@ def _parse_table(head: list[str], lines: Iterator[str], options: Options, offset
         first += len(block)
 
     preamble = "".join(head[: layout.start])
-    has_times = any(column.key == "time" for column in layout.columns)
-    table = body.table(stated_rate(preamble, layout.format, None if has_times else options.rate))
+    table = with_statements(body.table(), preamble, options)
     count = layout.count or stated_rows(preamble)
     if count and len(table.lines) < (1 - MAX_BRIDGED) * count:
         raise InputError(

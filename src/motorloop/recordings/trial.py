@@ -21,9 +21,11 @@ from motorloop.recordings.quality import (
     spikes,
     zero_dropouts,
 )
-from motorloop.recordings.sampling import find_clock
+from motorloop.recordings.sampling import Clock, find_clock
 from motorloop.recordings.table import Table
 from motorloop.recordings.wii import from_corners
+
+MIN_OF_DURATION = 0.75  # of the duration that a file announces
 
 
 def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Dataset:
@@ -33,6 +35,7 @@ def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Data
     position = Position(table, load, options)
     axes = _oriented(position)
     clock = find_clock(table, options)
+    _check_duration(table, clock)
     zeros = zero_dropouts(axes)
     unloaded = off_the_plate(load, clock.rate) if load else zeros
     usable = ~(unloaded | zeros) & np.isfinite([clock.ticks, *axes]).all(axis=0)
@@ -67,6 +70,15 @@ def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Data
     trial.encoding["source"] = legible(path)
     trial.encoding["skipped"] = table.skipped
     return trial
+
+
+def _check_duration(table: Table, clock: Clock) -> None:
+    seconds = (np.nanmax(clock.ticks) - np.nanmin(clock.ticks) + 1) / clock.rate
+    if table.duration and seconds < MIN_OF_DURATION * table.duration:
+        raise InputError(
+            f"is cut short: it announces {table.duration:g} s, and has {seconds:.3g} s. Copy it "
+            "again. If rows were deleted on purpose, correct that duration."
+        )
 
 
 def _oriented(position: Position) -> list[np.ndarray]:

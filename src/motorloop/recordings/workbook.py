@@ -21,24 +21,26 @@ from motorloop.recordings.folders import check_bytes
 from motorloop.recordings.layout import NoTableError, holds_samples, is_blank
 from motorloop.recordings.options import Options
 from motorloop.recordings.table import Part, Skipped, Table
-from motorloop.recordings.text import HEAD, parse_lines
+from motorloop.recordings.text import HEAD, parse_lines, with_statements
 
 _ABOUT_LOOKS = (
     "Workbook contains no|.* extension is not supported|Cannot parse header|Print area"
     "|Cell .* is marked as a date"
 )
 _NOTES = re.compile(r"note|info|read.?me|summary|result|meta|about|legend|setting|chart", re.I)
+_RESULTS = re.compile(r"summary|result", re.I)  # their units need not be those of the samples
 _DEFAULT_TITLE = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*", re.I)
 
 
 @dataclass(frozen=True)
 class _Sheet:
-    """A sheet's tables, or else its fault."""
+    """A sheet's tables, or else its fault and its first lines."""
 
     title: str
     is_hidden: bool
     is_empty: bool
     has_samples: bool
+    head: str
     tables: list[Table]
     fault: InputError | None
 
@@ -62,6 +64,7 @@ def read_workbook(path: Path, options: Options) -> list[Part]:
     if not any(sheet.is_recording for sheet in sheets):
         fullest = max(sheets, key=lambda sheet: (sheet.has_samples, not sheet.is_empty))
         return [fullest.fault or InputError("is empty. Export it again.")]
+    notes = "".join(sheet.head for sheet in sheets if not (sheet.is_hidden or sheet.is_recording))
     parts: list[Part] = []
     for place, sheet in enumerate(sheets):
         name = f"sheet {sheet.title!r}"
@@ -69,13 +72,24 @@ def read_workbook(path: Path, options: Options) -> list[Part]:
             count = sum(len(table.trials()) for table in sheet.tables) or int(sheet.is_recording)
             parts.append(Skipped(name, "hidden", count))
         elif sheet.tables:
+            tables = [_with_notes(table, notes, options) for table in sheet.tables]
             # Formatting alone makes empty rows in a sheet, and lost samples would keep their times.
-            parts += [replace(t, empty_lines=()) if t.clock else t for t in sheet.tables]
+            parts += [replace(t, empty_lines=()) if t.clock else t for t in tables]
         elif sheet.is_recording or _may_be_a_lost_trial(place, sheets):
             parts.append(InputError(f"{name}: {sheet.fault}"))
         elif not sheet.is_empty:
             parts.append(Skipped(name, "holds no recording"))
     return parts
+
+
+def _with_notes(table: Table, notes: str, options: Options) -> Table:
+    """The table with the unit that sheets of notes state, and their rate if it has no times.
+
+    Such notes may be about one trial of several, so they overrule no sheet's own times.
+    """
+    stated = with_statements(table, notes, options)
+    has_times = any(column.key == "time" for column in table.values)
+    return replace(stated, rate=table.rate if has_times else stated.rate, duration=table.duration)
 
 
 @contextmanager
@@ -108,9 +122,9 @@ def _read_sheet(path: Path, sheet: Any, options: Options) -> _Sheet:
             "spreadsheet program, and save it again."
         )
     is_hidden = sheet.sheet_state != "visible"
-    return _Sheet(
-        sheet.title, is_hidden, all(map(is_blank, head)), holds_samples(head), tables, fault
-    )
+    is_empty = all(map(is_blank, head))
+    text = "" if tables or _RESULTS.search(sheet.title) else "".join(head)
+    return _Sheet(sheet.title, is_hidden, is_empty, holds_samples(head), text, tables, fault)
 
 
 def _formula_without_value(path: Path, sheet: Any, tables: list[Table]) -> str | None:
