@@ -3,19 +3,22 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 
 from motorloop.errors import InputError
 from motorloop.recordings import vicon
 from motorloop.recordings.activities import STANDING
+from motorloop.recordings.formats import TABLE
 from motorloop.recordings.gaps import MAX_BRIDGED
 from motorloop.recordings.layout import (
+    MANY_ROWS,
     MAX_HEADER_LINE,
     NUMBER,
     NoTableError,
     find_layout,
     is_blank,
+    split,
 )
 from motorloop.recordings.markers import Markers
 from motorloop.recordings.options import Options
@@ -51,6 +54,20 @@ def with_statements(table: Table, text: str, options: Options) -> Table:
     rate = table.rate or stated_rate(text, table.format, None if has_times else options.rate)
     duration = table.duration or stated_duration(text)
     return replace(table.with_unit(stated_unit(text)), rate=rate, duration=duration)
+
+
+def _values_below_names(lines: list[str], separator: str) -> str:
+    """A line "name: value" for each name that has only one value below it, as a column `fs` has."""
+    rows = [split(line, separator) for line in lines if not is_blank(line)]
+    groups = groupby(rows, lambda row: any(map(NUMBER.fullmatch, row)))
+    blocks = [list(block) for _, block in groups]
+    statements = []
+    for above, block in pairwise(blocks):
+        for name, *values in zip(above[-1], *block, strict=False):
+            value, *others = {cell for cell in values if cell} or {""}
+            if NUMBER.fullmatch(value) and not (others or re.search(r"\d", name)):
+                statements.append(f"{name}: {value}\n")
+    return "".join(statements)
 
 
 def _parse_sections(lines: Iterator[str], options: Options) -> list[Table]:
@@ -100,6 +117,9 @@ def _parse_table(head: list[str], lines: Iterator[str], options: Options, offset
 
     preamble = "".join(head[: layout.start])
     table = with_statements(body.table(), preamble, options)
+    if not (table.rate or any(column.key == "time" for column in table.values)):
+        below_names = _values_below_names(head[: layout.start + MANY_ROWS], layout.separator)
+        table = replace(table, rate=stated_rate(below_names, TABLE))
     count = layout.count or stated_rows(preamble)
     if count and len(table.lines) < (1 - MAX_BRIDGED) * count:
         raise InputError(
