@@ -125,6 +125,8 @@ def body(tmp_path, header, *rows):
         ("Height in inches;weight in pounds", "70;160"),
         ("Stature (m);weight_N", "1.778;712"),
         ("stature;mass", "1.778;72.6"),
+        ("Body length (cm);wgt_kg", "177.8;72.6"),
+        ("hgt;wgt", "177.8;72.6"),
         ("height;weight", "177.8;160"),
         ("height_m;height_cm;mass_kg;mass_lb", "1.778;178;;160"),
     ],

@@ -18,8 +18,11 @@ from motorloop.analysis.sway.mass import CENTRE_OF_MASS
 MAX_LEVELS = 8  # a column with more values is compared only on request
 PROTOCOL = "duration_s", "rate_hz"  # most measures of sway change with these
 SAME_PROTOCOL = 0.1  # the share by which durations, or rates, may differ and still count as one
+STATURE_WORDS = "height", "stature", "ht", "hgt", "body_length", "bodylength"
+MASS_WORDS = "mass", "weight", "wt", "wgt"
 BODY_SIZE = re.compile(
-    r"((body|subject|participant|patient|standing)_?)?(?P<word>height|stature|ht|mass|weight|wt)"
+    r"((body|subject|participant|patient|standing)_?)?"
+    rf"(?P<word>{'|'.join(STATURE_WORDS + MASS_WORDS)})"
     r"(_?(in_)?(?P<unit>[cm]?m|(centi|milli)?met(re|er)s?|in|inch(es)?|ft|feet|ft_in"
     r"|kgs?|kilograms?|g|lbs?|pounds|n|newtons?|st|stones?))?"
 )

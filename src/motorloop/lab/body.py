@@ -26,9 +26,9 @@ _KILOGRAMS = {unit: NEWTONS[unit] / NEWTONS["kg"] for unit in ("kg", "lb", "N")}
 _LENGTHS = {unit: METRES[unit] for unit in ("m", "cm", "mm", "in")}
 SIZES = {
     "height_m": _Size(
-        ("height", "stature", "ht"), _LENGTHS, 0.5, 2.5, 0.02, "height_m, height_cm or height_in"
+        design.STATURE_WORDS, _LENGTHS, 0.5, 2.5, 0.02, "height_m, height_cm or height_in"
     ),
-    "mass_kg": _Size(("mass", "weight", "wt"), _KILOGRAMS, 3, 500, 1.0, "mass_kg or mass_lb"),
+    "mass_kg": _Size(design.MASS_WORDS, _KILOGRAMS, 3, 500, 1.0, "mass_kg or mass_lb"),
 }
 _UNIT_NAMES = {"m": "metres", "cm": "centimetres", "mm": "millimetres", "in": "inches"}
 _UNIT_NAMES |= {"kg": "kilograms", "lb": "pounds", "N": "newtons"}
