@@ -54,6 +54,12 @@ def test_a_saved_controller_runs_as_the_learned_preset_does(call, model):
     )
 
 
+def test_a_controller_built_by_hand_runs_on_the_papers_chain_on_request(call):
+    assert call("simulate row-a --model paper-chain --duration 5 --seed 1 --out run")[0] == 0
+    chain = ml.learn.markov_chain(ml.presets.get("row-a").loop(), kernel="paper")
+    assert ml.load("run/run.nc").equals(ml.simulate(chain, 5, trials=8, dt=0.01, seed=1))
+
+
 def test_a_saved_controller_runs_in_another_world_only_on_request(call):
     small = "--set grid.angle_cells=10 --set grid.velocity_cells=10"
     call(f"learn {small} --set delay=0.1 --set plant.damping=5 --out learned")

@@ -23,6 +23,7 @@ class Model(StrEnum):
     DELAY = "delay"
     ODE = "ode"
     CHAIN = "chain"
+    PAPER_CHAIN = "paper-chain"
 
 
 def simulate(
@@ -35,7 +36,8 @@ def simulate(
         Model,
         typer.Option(
             case_sensitive=False,
-            help="The true delay, its first-order approximation, or the learner's Markov chain.",
+            help="The true delay, its first-order approximation, the learner's Markov chain, or "
+            "that chain with the stance paper's kernel.",
         ),
     ] = Model.DELAY,
     dt: Annotated[
@@ -62,13 +64,16 @@ def simulate(
     chain: dict[str, Any] = {"kernel": getattr(setup, "kernel", "moments"), "dt": 0.01}
     if saved is not None:
         chain |= {n: v for n, v in ml.provenance(saved).items() if n in chain}
+    if model is Model.PAPER_CHAIN:
+        chain["kernel"] = "paper"
+    is_chain = model in (Model.CHAIN, Model.PAPER_CHAIN)
     if dt is None:
-        dt = chain["dt"] if model is Model.CHAIN else 0.001
+        dt = chain["dt"] if is_chain else 0.001
     with progress_bar("Simulating") as progress:
         loop = setup.loop()
         if model is Model.ODE:
             loop = ml.approximate_delay(loop)
-        elif model is Model.CHAIN:
+        elif is_chain:
             loop = ml.learn.markov_chain(loop, **chain)
         settings: dict[str, Any] = {"trials": trials, "dt": dt, "rate": rate, "seed": seed}
         running: dict[str, Any] = {"threads": threads, "progress": progress}
