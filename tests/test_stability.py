@@ -139,6 +139,13 @@ def test_survival_agrees_with_the_roots(linear):
     assert np.array_equal(survival["lifetime"] == 100, stable)
 
 
+def test_an_unstable_loop_that_nothing_disturbs_has_not_survived(linear):
+    unstable = linear.replace({"controller.p": 50})
+    chart = stability.survival(unstable, {"noise.intensity": [0, 0.2]}, 100, trials=2, seed=1)
+    np.testing.assert_array_equal(chart["survived"], [np.nan, 0])
+    assert chart["lifetime"].isnull().values.tolist() == [True, False]
+
+
 @given(p=st.floats(0, MGH), d=st.floats(0, 290))
 def test_topology_follows_the_eigenvalues(p, d):
     loop = ml.Loop(ml.plants.InvertedPendulum(), delay=0.2)

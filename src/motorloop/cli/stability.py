@@ -75,8 +75,11 @@ def stability(
             states = options.initial_states(initial)
             chart = ml.stability.survival(loop, axes, initial=states, **settings, **shared)
             settings |= {"seed": ml.provenance(chart)["seed"], "initial": states or None}
-            share = (chart["survived"] == 1).mean().item()
+            tested = chart["survived"].count().item()
+            share = (chart["survived"] == 1).sum().item() / tested
             lines.append(f"No trial fell at {share:.1%} of the points (seed {settings['seed']}).")
+            if untested := chart["survived"].size - tested:
+                lines.append(f"That leaves out {untested} point(s) that nothing disturbs.")
         elif axes:
             chart = ml.stability.chart(loop, axes, threads=threads, progress=progress)
             lines.append(f"It is stable at {chart['stable'].mean().item():.1%} of the points.")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -16,7 +17,8 @@ def draw_chart(axes: Axes, chart: xr.Dataset) -> Any:
     """A chart over two parameters: growth rate with the edge of stability, or share surviving."""
     values = chart["growth_rate" if "growth_rate" in chart else "survived"]
     x, y = (values[name] for name in values.dims)
-    scale: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "vmax": 1}
+    blues = mpl.colormaps["Blues"].with_extremes(bad="0.6")  # white would say that all fell
+    scale: dict[str, Any] = {"cmap": blues, "vmin": 0, "vmax": 1}
     if "growth_rate" in chart:
         low, high = float(values.min()), float(values.max())
         scale = {"cmap": "RdBu_r", "norm": TwoSlopeNorm(0, min(low, -0.1), max(high, 0.1))}

@@ -53,6 +53,7 @@ def survival(
 
     An axis is an array of values, or a `Range`, which has 21 points unless it says otherwise.
     Returns the share that `survived` the duration, and their mean `lifetime` up to the duration.
+    Both are NaN at a point that nothing disturbs, since even an unstable loop stays at rest there.
     `options` go to `simulate`.
     """
     points, axes = _spread(loop, axes, SURVIVAL_POINTS, whole("trials", trials))
@@ -63,12 +64,16 @@ def survival(
     rate = 1 / max(POSITIVE.number("duration", duration) / 20, options.get("dt", 0.001))
     states = loop.plant.states
     run = simulate(points, duration, record=states, rate=rate, streams=streams, **options)
-    if not any(run[state].any() for state in states):
+    moved = [run[state].values.reshape(*shape, -1).any(axis=-1) for state in states]
+    is_disturbed = np.any(moved, axis=0)
+    if not is_disturbed.any():
         raise InputError("Nothing disturbs this loop. Give it noise, a push or an initial state.")
     failed_at = run["failed_at"].values.reshape(*shape, trials)
+    survived = np.isnan(failed_at).mean(axis=-1)
+    lifetime = np.fmin(failed_at, duration).mean(axis=-1)
     variables = {
-        "survived": (list(axes), np.isnan(failed_at).mean(axis=-1)),
-        "lifetime": (list(axes), np.fmin(failed_at, duration).mean(axis=-1), {"units": "s"}),
+        "survived": (list(axes), np.where(is_disturbed, survived, np.nan)),
+        "lifetime": (list(axes), np.where(is_disturbed, lifetime, np.nan), {"units": "s"}),
     }
     made = storage.provenance(run)
     settings = {name: made[name] for name in ("duration", "dt", "seed", "method", "initial")}
