@@ -184,8 +184,26 @@ def test_a_path_may_name_the_delay_of_one_signal():
     np.testing.assert_array_equal(one.table["curve"], whole.table["curve"])
 
 
-def test_a_best_candidate_too_stiff_for_the_step_is_flagged():
-    with pytest.warns(RuntimeWarning, match="numerical error.*too large"):
+def test_a_search_that_leaves_the_range_of_eulers_method_runs_again():
+    def energy(run):
+        return (run["angle"] ** 2 + run["velocity"] ** 2).mean(axis=1)
+
+    body = ml.plants.InvertedPendulum()
+    loop = ml.Loop(body, ml.controllers.PD(p=200, d=20), delay=0.0, noise=ml.noise.White(0.2))
+    options = {"record": ["angle", "velocity"], "dt": 0.005, "seed": 1}
+    assert ml.provenance(ml.simulate(loop, 0.1, **options))["method"] == "euler"
+    bounds = {"controller.p": (200, 5000)}
+    options |= {"optimiser": HillClimbing(8, starts=8), "generations": 3}
+    default, exact = (
+        ml.learn.search(loop, bounds, energy, 10, method=method, **options).table
+        for method in (None, "rk4")
+    )
+    assert ml.provenance(default)["method"] == "rk4"
+    assert default.equals(exact)
+
+
+def test_a_best_candidate_too_stiff_for_the_step_is_refused():
+    with pytest.raises(ml.InputError, match=r"numerical error.*too large"):
         search(bounds={"controller.shares": (0, 200)}, cost=lambda r: -r["cost"], generations=10)
 
 

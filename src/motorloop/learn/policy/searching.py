@@ -1,7 +1,6 @@
 """`search`, and what it returns."""
 
 import threading
-import warnings
 from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from contextlib import closing, suppress
@@ -111,12 +110,13 @@ def search(
     setting = plan.simulation(space.first)
     terms = Terms(setting, space, optimiser.population, duration, objective, threading.Event())
     best, failed, curve = _optimise_all(terms, optimiser, generations, progress)
-    try:
-        if plan.simulation(best).method != setting.method:
-            raise InputError('Euler\'s method is not accurate there. Use method="rk4".')
-    except InputError as fault:
-        message = f"The best parameters may owe their cost to numerical error. {fault}"
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    if _scheme_at(best, plan) == "rk4" and setting.method == "euler":
+        # Euler's method suited the start. At the best values its error may be what was rewarded.
+        plan.options |= {"method": "rk4", "seed": setting.seed}
+        setting = plan.simulation(space.first)
+        terms = terms._replace(setting=setting, cancelled=threading.Event())
+        best, failed, curve = _optimise_all(terms, optimiser, generations, progress)
+        _scheme_at(best, plan)
 
     found = dict(zip(space.paths, best.T, strict=True))
     variables = {
@@ -132,6 +132,19 @@ def search(
     table.attrs = storage.stamp("search", duration=duration, **settings)
     loop = loop.replace(found)
     return SearchResult(loop.of_trial(0) if plan.searches == 1 else loop, table)
+
+
+def _scheme_at(best: np.ndarray, plan: Plan) -> str:
+    """The scheme that `simulate` would take at the best values. Refuses a step that is too long."""
+    try:
+        return plan.simulation(best).method
+    except InputError as fault:
+        values = ", ".join(f"{p} = {v:.4g}" for p, v in zip(plan.bounds, best[0], strict=True))
+        where = f" ({values})" if len(best) == 1 else ""
+        raise InputError(
+            f"The best parameters{where} may owe their cost to numerical error. {fault} "
+            "Or narrow the bounds."
+        ) from None
 
 
 def _optimise_all(
