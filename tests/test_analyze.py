@@ -107,6 +107,18 @@ def test_the_published_measures_are_matched(shared):
     assert measured.values == pytest.approx(published.loc[measured.index].values, rel=1e-6)
 
 
+def test_the_centre_of_mass_is_that_of_a_body_and_not_of_a_point(tmp_path):
+    """A body of 1.8 m sways by 1 cm at 0.5 Hz. Its centre of pressure follows from Newton's law."""
+    time, height, turning = np.arange(6001) / 100, 0.521 * 1.8, 2 * np.pi * 0.5
+    inertia = height**2 + 0.0533 * 1.8**2  # for each kilogram
+    cop = np.cos(turning * time) * (1 + turning**2 * inertia / (9.81 * height))
+    pd.DataFrame({"Time[s]": time, "COPx[cm]": cop}).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "people.csv").write_text("file,subject,height_m\na,1,1.8\n")
+    subjects = ml.lab.read_subjects(tmp_path / "people.csv")
+    measures = ml.lab.analyze(tmp_path / "a.csv", ap="x", subjects=subjects).measures
+    assert measures["com_rms_ap_cm"][0] == pytest.approx(np.sqrt(0.5), rel=0.005)
+
+
 def test_slips_in_the_design_are_named_and_outdated_tables_removed(tmp_path):
     for name in "abcd":
         write_circle(tmp_path / f"{name}.csv", 1 + ord(name) % 3, seconds=4)

@@ -15,7 +15,13 @@ from motorloop import recordings
 from motorloop.analysis import arma, design, groups, linearity, sway
 from motorloop.analysis.spectra import band_means
 from motorloop.analysis.sway.frequency import FEWEST_SAMPLES
-from motorloop.analysis.sway.mass import CENTRE_OF_MASS, COM_SHARE, HEIGHT_M, is_centre_of_mass
+from motorloop.analysis.sway.mass import (
+    CENTRE_OF_MASS,
+    COM_SHARE,
+    HEIGHT_M,
+    INERTIA_RATIO,
+    is_centre_of_mass,
+)
 from motorloop.analysis.sway.series import rate_of
 from motorloop.analysis.sway.table import Axis, measure_axes
 from motorloop.checks import instance, thread_count
@@ -94,12 +100,13 @@ def _measure(run: xr.Dataset, preprocessing: sway.Preprocessing, stature: float 
     ml = run["cop_ml"].values[0] if "cop_ml" in run else None
     rate = rate_of(run["cop"])
     height = COM_SHARE * stature if stature else HEIGHT_M
+    length = INERTIA_RATIO * height if stature else HEIGHT_M  # of the point mass that sways alike
     is_mass = is_centre_of_mass(run).item()
     if len(ap) < max(round(rate), FEWEST_SAMPLES):
         raise InputError(
             f"has only {len(ap)} samples to measure, over {len(ap) / rate:.2g} s. Check --trim."
         )
-    measures, axes = measure_axes(ap, ml, rate, None if is_mass else height)
+    measures, axes = measure_axes(ap, ml, rate, None if is_mass else length)
     measures |= _models(ap, rate) | {"com_height_m": np.nan if is_mass else height}
     return _Trial(identity, measures, quality, _curves(list(axes.values())))
 

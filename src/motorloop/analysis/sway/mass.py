@@ -14,6 +14,8 @@ from motorloop.errors import InputError
 GRAVITY = 9.81
 HEIGHT_M = 1.0
 COM_SHARE = 0.521  # of stature, from the ankle to the centre of mass
+GYRATION = 0.0533  # the body's inertia about its centre of mass, over mass × stature²
+INERTIA_RATIO = 1 + GYRATION / COM_SHARE**2  # I / mh² of a person, with I about the ankle
 CENTRE_OF_MASS = "centre of mass"  # a recording's `quantity`, if it is no centre of pressure
 _SETTLING = 14  # time constants: by then a start-up transient is below a millionth
 

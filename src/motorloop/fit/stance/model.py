@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from motorloop.analysis.sway.mass import COM_SHARE
+from motorloop.analysis.sway.mass import COM_SHARE, GYRATION
 from motorloop.engine.parameters import NonNegative
 from motorloop.engine.parts import Controller
 from motorloop.errors import InputError
@@ -14,7 +14,6 @@ from motorloop.noise import Coloured, White
 from motorloop.plants import InvertedPendulum
 
 GRAVITY = 9.81
-GYRATION = 0.0533  # the body's inertia about its centre of mass, over mass × stature²
 STIFFNESS, DAMPING = 0.8, 0.007  # the passive ankle's, over mgh
 FALL_ANGLE = 0.15  # at this lean the centre of mass is over the toes
 SWELL_TIME = 4.0  # seconds over which the noise waxes and wanes
