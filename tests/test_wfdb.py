@@ -155,6 +155,7 @@ def test_a_damaged_header_gives_no_error_or_warning_of_a_library(tmp_path_factor
     path.write_text("".join(changes.get(place, letter) for place, letter in enumerate(header)))
     with warnings.catch_warnings(record=True) as caught:
         warnings.resetwarnings()
+        warnings.simplefilter("ignore", ResourceWarning)  # the garbage of other tests gives these
         with suppress(InputError), np.errstate(all="ignore"):
             read_wfdb(path, Options())
     assert not caught
