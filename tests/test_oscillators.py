@@ -217,3 +217,11 @@ def test_bad_calls_are_refused():
     for words, call in calls.items():
         with pytest.raises(ml.InputError, match=words):
             call()
+
+
+def test_a_map_waits_for_a_slow_transient_to_end():
+    """After 10 s, the free rhythm still hides a small signal: the error is 40 times too high."""
+    default, late = (tongues(Bounded(), [1, 3], [0.01, 1], settle=s) for s in (None, 1000))
+    assert default["locked"].equals(late["locked"])
+    np.testing.assert_allclose(default["tracking_error"], late["tracking_error"], rtol=0.02)
+    assert (default["settled_for"][:, 0] > default["settled_for"][:, 1]).all()

@@ -23,6 +23,7 @@ MEASURES = {
 }
 MIN_SAMPLES, MIN_CYCLES = 16, 4
 _STILL = 1e-9  # a signal that varies by less, beside its own mean or its partner, has no rhythm
+_DRIFT = 0.005  # the share by which a steady signal's size may change
 
 
 def entrainment(
@@ -62,7 +63,7 @@ def entrainment(
     except ValueError as error:
         raise InputError(f"The output and the signal have different trials: {error}") from None
     output, signal = (each.transpose(..., "time") for each in pair)
-    measures = compare(output.values, signal.values, interval, order, drift, detrend=True)
+    measures = compare(output.values, signal.values, interval, order, drift)
     return labelled(measures, output.dims[:-1], output.isel(time=0, drop=True).coords)
 
 
@@ -77,17 +78,9 @@ def labelled(measures: np.ndarray, dims: Any, coords: Any) -> xr.Dataset:
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def compare(
-    output: np.ndarray,
-    signal: np.ndarray,
-    interval: float,
-    order: int = 4,
-    drift: float = 0.1,
-    detrend: bool = False,
+    output: np.ndarray, signal: np.ndarray, interval: float, order: int = 4, drift: float = 0.1
 ) -> np.ndarray:
-    """`entrainment` on plain arrays with time last. The result has `MEASURES` first.
-
-    With `detrend`, a straight line is removed from each signal before its phase is taken.
-    """
+    """`entrainment` on plain arrays with time last. The result has `MEASURES` first."""
     pair = np.stack([output, signal], dtype=float)
     means = pair.mean(axis=-1)
     pair -= means[..., np.newaxis]
@@ -96,9 +89,8 @@ def compare(
     error = np.sqrt(_mean_square(pair[0] - pair[1]) + (means[0] - means[1]) ** 2)
     error /= np.where(signal.any(axis=-1), np.hypot(sizes[1], means[1]), np.nan)
 
-    if detrend:
-        _remove_line(pair)
-        is_still |= np.sqrt(_mean_square(pair)) <= _STILL * sizes
+    _remove_line(pair)
+    is_still |= np.sqrt(_mean_square(pair)) <= _STILL * sizes
 
     turns = _turns(pair, sizes)
     advances = np.diff(turns)
@@ -119,6 +111,22 @@ def compare(
     frequencies, synchrony = counts / (advances.shape[-1] * interval), np.minimum(abs(mean), 1)
     locking = ratio, locked, n * locked, m * locked
     return np.array([*frequencies, *locking, synchrony, np.angle(mean), gain, error])
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def drifts(values: np.ndarray) -> np.ndarray:
+    """Whether each signal, with time last, grows or fades steadily from its start to its end.
+
+    Its size is taken in four overlapping windows, each over half of the record. Beats raise and
+    lower it in turn, and so they do not count.
+    """
+    half = values.shape[-1] // 2
+    starts = np.linspace(0, half, 4).astype(int)
+    squares = values * values
+    sizes = np.sqrt([_tapered_mean(squares[..., start : start + half]) for start in starts])
+    changes = np.diff(sizes, axis=0)
+    is_one_way = (changes > 0).all(axis=0) | (changes < 0).all(axis=0)
+    return is_one_way & (abs(sizes[-1] - sizes[0]) > _DRIFT * sizes[0])
 
 
 def _mean_square(values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from motorloop.oscillators.matsuoka import Oscillator
 from motorloop.simulation import simulate
 
 _STEPS_PER_SAMPLE = 5  # a step that the engine allows then gives 4 or more samples in a cycle
+_SETTLING = 10.0, 40.0, 160.0, 640.0  # seconds
 
 
 class Replayed(Recorded):
@@ -74,7 +76,7 @@ def tongues(
     frequencies: Any,
     amplitudes: Any,
     *,
-    settle: float = 10.0,
+    settle: float | None = None,
     duration: float = 20.0,
     response: str | None = None,
     reference: str | None = None,
@@ -88,7 +90,9 @@ def tongues(
     frequencies
         In Hz.
     settle, duration
-        Each point runs for `settle` seconds, and is then measured for `duration`.
+        Each point runs for `settle` seconds, and is then measured for `duration`. By default it
+        settles for 10 s. If its response or its tracking error still grows or fades, it runs again
+        and settles four times as long, up to 640 s.
     response, reference
         The signals to compare. By default an oscillator's output, or any other plant's first state,
         with the input that the sinusoid drives. A tracking error needs both in one unit.
@@ -98,9 +102,10 @@ def tongues(
     Returns
     -------
     xarray.Dataset
-        The measures and `failed_at`, over (drive_frequency, drive_amplitude).
+        The measures, `failed_at` and `settled_for`, over (drive_frequency, drive_amplitude).
     """
-    loop, settle = _as_loop(system), NON_NEGATIVE.number("settle", settle)
+    loop = _as_loop(system)
+    waits = _SETTLING if settle is None else (NON_NEGATIVE.number("settle", settle),)
     duration, interval = (
         POSITIVE.number("duration", duration),
         _STEPS_PER_SAMPLE * POSITIVE.number("dt", dt),
@@ -121,23 +126,37 @@ def tongues(
     response = response or (
         "output" if isinstance(loop.plant, Oscillator) else loop.plant.states[0]
     )
-    record, first = [response, reference or _entrance(loop)], round(settle / interval)
+    record = [response, reference or _entrance(loop)]
 
-    def measure(run: xr.Dataset) -> xr.DataArray:
+    def measure(first: int, run: xr.Dataset) -> xr.Dataset:
         output, signal = (run[name].values[:, first:] for name in record)
-        measures = rhythm.compare(output, signal, interval)
-        return xr.DataArray(measures, dims=("measure", "trial"), name="measures")
+        measures = ("measure", "trial"), rhythm.compare(output, signal, interval)
+        drifts = rhythm.drifts(output) | rhythm.drifts(output - signal)
+        return xr.Dataset({"measures": measures, "drifts": ("trial", drifts)})
 
-    points = _simulate(
-        loop, settle + duration, dt=dt, rate=1 / interval, record=record, reduce=measure, **options
-    )
+    measures = np.empty((len(rhythm.MEASURES), frequency.size))
+    failed_at, settled_for = np.empty((2, frequency.size))
+    pending = np.arange(frequency.size)
+    streams = np.asarray(options.pop("streams", pending))
+    options |= {"dt": dt, "rate": 1 / interval, "record": record}
+    for wait in waits:
+        options |= {"streams": streams[pending], "reduce": partial(measure, round(wait / interval))}
+        points = _simulate(loop.of_trial(pending), wait + duration, **options)
+        made = storage.provenance(points)
+        options["seed"] = made["seed"]
+        measures[:, pending] = points["measures"].values
+        failed_at[pending] = points["failed_at"].values
+        settled_for[pending] = wait
+        pending = pending[points["drifts"].values]
+        if not len(pending):
+            break
     axes = {
         "drive_frequency": ("drive_frequency", frequencies, {"units": "Hz"}),
         "drive_amplitude": amplitudes,
     }
-    maps = rhythm.labelled(points["measures"].values.reshape(-1, *shape), list(axes), axes)
-    maps["failed_at"] = list(axes), points["failed_at"].values.reshape(shape), {"units": "s"}
-    made = storage.provenance(points)
+    maps = rhythm.labelled(measures.reshape(-1, *shape), list(axes), axes)
+    maps["failed_at"] = list(axes), failed_at.reshape(shape), {"units": "s"}
+    maps["settled_for"] = list(axes), settled_for.reshape(shape), {"units": "s"}
     settings = {name: made[name] for name in ("dt", "seed", "method", "initial")}
     settings |= {"system": system, "settle": settle, "duration": duration, "compared": record}
     return maps.assign_attrs(storage.stamp("tongues", **settings))

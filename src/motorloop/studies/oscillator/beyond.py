@@ -27,7 +27,8 @@ CHANGES = {
 
 def maps(protocol: Protocol) -> xr.Dataset:
     frequencies, amplitudes = np.linspace(0.5, 10, 58), np.linspace(0.03, 0.9, 16)
-    options: dict[str, Any] = {"duration": 10, "seed": protocol.seed, "threads": protocol.threads}
+    options: dict[str, Any] = {"settle": 10, "duration": 10}
+    options |= {"seed": protocol.seed, "threads": protocol.threads}
     forms = {name: FORMS[name] for name in ("Matsuoka", "adaptive")}
     found = {
         name: tongues(form, frequencies, amplitudes, **options) for name, form in forms.items()
