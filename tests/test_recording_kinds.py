@@ -397,6 +397,26 @@ def test_unlabelled_seconds_are_read_where_no_other_unit_fits(save):
     assert read(save(content), ap="x").time[1] == 0.001
 
 
+@pytest.mark.parametrize("number", [": 2 000 Hz", ": 2'000 Hz", ": 2\u202f000", " (Hz),2,000"])
+def test_a_rate_with_a_thousands_separator_is_not_cut_short(save, number):
+    body = text({name: np.tile(values, 8) for name, values in COP.items()}, np.arange(8 * N))
+    path = save(f"Sampling rate{number}\n{body}")
+    assert read(path, ap="x", rate=2000).time[1] == 1 / 2000
+    if "," in number:  # which may be a decimal comma
+        with pytest.raises(InputError, match="--rate"):
+            read(path, ap="x")
+    else:
+        assert read(path, ap="x").time[1] == 1 / 2000
+
+
+@pytest.mark.parametrize("words", [" (downsampled to 50 Hz)", "\nExport rate: 50 Hz"])
+def test_the_rate_before_resampling_is_not_taken_for_that_of_the_rows(save, words):
+    path = save(f"Sampling rate: 200 Hz{words}\n" + text(COP))
+    with pytest.raises(InputError, match="--rate"):
+        read(path, ap="x")
+    assert_allclose(read(path, ap="x", rate=50).time, T)
+
+
 def test_a_rounded_interval_allows_the_rate_that_it_stands_for(save):
     trial = read(save("dt: 0.0083 s\n" + text(COP)), ap="x", rate=120)
     assert_allclose(trial.time, ALL / 120)

@@ -14,14 +14,17 @@ _NAME = (
     r"(?:(?:sampl(?:e|ing)|acquisition|analog|data|recording|measurement)"
     r"[ _-]?(?:rate|freq(?:uency)?)"
     r"|(?:abtast|mess)(?:rate|frequenz)|fr[ée]quence d.[ée]chantillonnage|frecuencia de muestreo"
-    r"|samples per second|(?:sampled|recorded|acquired) at|fs(?= ?=))"
+    r"|samples per second|(?:sampled|recorded|acquired) at|fs(?= ?=)"
+    r"|(?:(?:re|down|up)-?sampled|decimated|exported) (?:to|at)|(?:export|output)[ _]?rate)"
     r"|^\W*(?:fs|srate|rate(?=\W*hz|.*\d ?k?hz))"
 )
 # These may also be the rate of a camera, a filter or a stimulus.
 _VAGUE_NAME = r"^\W*(?:(?:frame[ _]?)?rate|freq(?:uency)?|sr|hz)"
-_OF_SOMETHING_ELSE = re.compile(r"(emg|eeg|ecg|camera|video|marker|mocap|original|raw)[\W_]*$")
-# After a comma that separates cells, the next comma is no decimal mark.
-_NUMBER = r"(?P<number>(?:(?<!,)\d+,\d+|\d+(?:\.\d+)?)(?:e[-+]?\d{1,3})?)"
+OTHER_SOURCES = "emg|eeg|ecg|(?<![a-z])imu|camera|video|marker|mocap|original|raw"
+_OF_SOMETHING_ELSE = re.compile(rf"({OTHER_SOURCES})[\W_]*$")
+_THOUSANDS = re.compile(r"(?<![\w.])(\d\d?)[ '’\u2009\u202f](\d{3})(?!\d)")  # as in 2 000
+# After a comma that separates cells, the next comma is no decimal mark, but 2,000 is one number.
+_NUMBER = r"(?P<number>(?:(?<!,)\d+,\d+|\d\d?,000(?!\d)|\d+(?:\.\d+)?)(?:e[-+]?\d{1,3})?)"
 _BETWEEN = r"[)\]\"]*[ \t:=,;|\"]+"  # a name and its value
 _END = r"(?![\w.]*\w)"
 _VALUE = (
@@ -65,6 +68,7 @@ def stated_rate(text: str, format: Format, given: float | None = None) -> float 
     text = text.lower().replace("\xa0", " ")
     if format.rate and (match := re.search(format.rate, text, re.M)):
         return float(match[1].replace(",", "."))
+    text = _THOUSANDS.sub(r"\1\2", text)
     rates = _rates(_RATE, text)
     if given is None:
         return rates[0] if len(set(rates)) == 1 else None
