@@ -248,3 +248,40 @@ def test_damaged_matlab_tags_do_not_crash_the_process(tmp_path_factory, changes)
     path = matlab(tmp_path_factory.mktemp("damaged"), {"fs": 50, "s": VECTORS})
     path.write_bytes(bytes(changes.get(n, byte) for n, byte in enumerate(path.read_bytes())))
     assert any(read_file(path, ap="x", unit="m"))
+
+
+AXES = {"x": 5 * np.sin(np.arange(500) / 9), "y": 3 * np.cos(np.arange(500) / 7)}
+AT_100_HZ_IN_MM = {"fs": 100, "units": "mm"}
+OTHERWISE = {"fs": 60, "units": "cm"}
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"cop": AXES, **AT_100_HZ_IN_MM, "emg_info": OTHERWISE},
+        {"cop": AXES, **AT_100_HZ_IN_MM, "head": OTHERWISE},
+        {"cop": AXES, **AT_100_HZ_IN_MM, "optotrak": OTHERWISE},
+        {"cop": AXES, "plate_info": AT_100_HZ_IN_MM, "camera_settings": OTHERWISE},
+        {"cop": AXES | AT_100_HZ_IN_MM, "com": AXES | OTHERWISE},
+        {"cop": AXES | AT_100_HZ_IN_MM, **OTHERWISE},
+        {"cop": AXES | AT_100_HZ_IN_MM, "force": {"z": 700 + AXES["x"], "units": "N"}},
+    ],
+)
+def test_matlab_settings_of_something_else_are_not_applied(tmp_path, variables):
+    trial = read(matlab(tmp_path, variables), ap="x")
+    assert trial.time[1] == 0.01
+    assert_allclose(trial.cop[0], AXES["x"] / 1000)
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"cop": AXES, **AT_100_HZ_IN_MM, "info": {"fs": 60}}, "--rate"),
+        ({"cop": AXES, **AT_100_HZ_IN_MM, "info": {"units": "cm"}}, "--unit"),
+        ({"cop": AXES, "units": "mm", "emg_info": {"fs": 200}}, "--rate"),
+        ({"fs": 200, "one": {"cop": AXES, **AT_100_HZ_IN_MM, "sample_rate": 50}}, "--rate"),
+    ],
+)
+def test_matlab_settings_in_doubt_are_asked_for(tmp_path, variables, cause):
+    with pytest.raises(InputError, match=cause):
+        read(matlab(tmp_path, variables), ap="x")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,16 +19,24 @@ from motorloop.recordings.labels import Column, bare, describe, listed, with_uni
 from motorloop.recordings.layout import MANY_ROWS, NoTableError
 from motorloop.recordings.matfile import load_variables
 from motorloop.recordings.options import Options
-from motorloop.recordings.preamble import stated_rate
+from motorloop.recordings.preamble import OTHER_SOURCES, stated_rate
 from motorloop.recordings.selection import UnknownColumnError, select
 from motorloop.recordings.table import Part, Skipped, Table
 from motorloop.recordings.text import read_text
 from motorloop.recordings.units import ANY_UNIT, METRES, unit_symbol
 
 MAX_COLUMNS = 200  # a wider matrix is an image or a map
-_SETTINGS = re.compile("info|meta|param|setting|config|cfg|head|hdr|opt", re.IGNORECASE)
+_SETTINGS = re.compile("info|meta|param|setting|config|cfg|header|hdr|option|opts?$", re.IGNORECASE)
 _UNITS = re.compile("(cop|com|pos|position|length|data)?units?")
 _LABELS = re.compile(r"(col(umn)?|channel|var(iable)?)?(labels?|names?|headers?)|columns|channels")
+
+
+class _Setting(NamedTuple):
+    """A variable that holds one number, or texts. It speaks only of the `part` that it is in."""
+
+    part: str  # such as "cop.", or "" for the whole trial
+    name: str
+    value: Any
 
 
 @dataclass
@@ -37,8 +45,8 @@ class _Group:
 
     name: str
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
-    numbers: dict[str, float] = field(default_factory=dict)
-    texts: dict[str, list[str]] = field(default_factory=dict)
+    numbers: list[_Setting] = field(default_factory=list)
+    texts: list[_Setting] = field(default_factory=list)
 
 
 def read_matlab(path: Path, options: Options) -> list[Part]:
@@ -89,8 +97,9 @@ def _groups(variables: dict[str, Any], group: _Group, options: Options) -> Itera
         ):
             if not any(_is_clock(name, options) for name in nested.arrays):
                 nested.arrays = nested.arrays | clocks
-            nested.texts = group.texts | nested.texts
-            if not _rate(nested, options.rate):
+            own = {(text.part, text.name) for text in nested.texts}
+            nested.texts += [text for text in group.texts if (text.part, text.name) not in own]
+            if not any(_rate([number], options.rate) for number in nested.numbers):
                 nested.numbers = group.numbers
             yield nested
 
@@ -108,9 +117,9 @@ def _collect(
         if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
             value = list(value.ravel())
         if isinstance(value, str):
-            group.texts[own_name] = [value]
+            group.texts.append(_Setting(prefix, own_name, [value]))
         elif isinstance(value, list) and value and all(isinstance(item, str) for item in value):
-            group.texts[own_name] = [item.strip() for item in value]
+            group.texts.append(_Setting(prefix, own_name, [item.strip() for item in value]))
         elif isinstance(value, list):
             for number, item in enumerate(value, 1):
                 if _is_part_of_a_trial(f"{name}{number}", options):
@@ -122,12 +131,13 @@ def _collect(
                 _collect(value, f"{name}.", group, inner, options)
             else:
                 inner.append((name, value))
-                if _SETTINGS.search(name):
-                    _collect(value, "", _Group(name, {}, group.numbers, group.texts), [], options)
+                if _SETTINGS.search(own_name) and not re.search(OTHER_SOURCES, own_name.lower()):
+                    settings = _Group(name, {}, group.numbers, group.texts)
+                    _collect(value, prefix, settings, [], options)
         elif isinstance(value, np.ndarray | np.number | int | float):
             array = np.asarray(value)
             if array.dtype.kind in "fiu" and array.size == 1:
-                group.numbers[own_name] = float(array.item())
+                group.numbers.append(_Setting(prefix, own_name, float(array.item())))
             elif array.dtype.kind in "fiu" and array.size and array.ndim <= 2:
                 group.arrays[name] = array.T if array.shape[0] < array.shape[-1] else array
 
@@ -144,15 +154,22 @@ def _is_part_of_a_trial(name: str, options: Options) -> bool:
     return bool(_key(f"{name}.x", options) or _key(f"{name}.copx", options))
 
 
-def _rate(group: _Group, given: float | None) -> float | None:
-    lines = (f"{name}: {value:.15g}\n" for name, value in group.numbers.items())
+def _rate(numbers: list[_Setting], given: float | None) -> float | None:
+    lines = (f"{number.name}: {number.value:.15g}\n" for number in numbers)
     return stated_rate("".join(lines), MATLAB, given)
+
+
+def _nearest(settings: list[_Setting], label: str) -> list[_Setting]:
+    """The settings of the innermost part that holds this column and has any."""
+    around = [setting for setting in settings if label.startswith(setting.part)]
+    innermost = max((setting.part for setting in around), key=len, default="")
+    return [setting for setting in around if setting.part == innermost]
 
 
 def _signals(group: _Group, options: Options) -> dict[str, np.ndarray]:
     """The columns by label. Those of matrices come first, so that their numbers are their own."""
     signals: dict[str, np.ndarray] = {}
-    names = [texts for name, texts in group.texts.items() if _LABELS.fullmatch(bare(name))]
+    names = [text.value for text in group.texts if _LABELS.fullmatch(bare(text.name))]
     for name, matrix in group.arrays.items():
         if matrix.ndim == 1 or (width := matrix.shape[1]) > MAX_COLUMNS:
             continue
@@ -183,13 +200,21 @@ def _axis_labels(name: str, matrix: np.ndarray, options: Options) -> list[str]:
 
 def _with_stated_units(columns: list[Column], group: _Group, options: Options) -> list[Column]:
     """Apply a variable called `units`: one for each column of a matrix, or one for positions."""
-    units = next((t for name, t in group.texts.items() if _UNITS.fullmatch(bare(name))), [])
+    stated = [text for text in group.texts if _UNITS.fullmatch(bare(text.name))]
     widths = [matrix.shape[1] for matrix in group.arrays.values() if matrix.ndim == 2]
-    if len(units) == 1 and unit_symbol(units[0]) in METRES:
-        mapped = select(columns, options.columns)
-        places = {c.place for c in mapped if re.fullmatch("co.*|[xyz]", c.key)}
-        return with_units(columns, [units[0] if c.place in places else "" for c in columns])
-    return with_units(columns, units) if widths == [len(units)] else columns
+    for text in stated:
+        if widths == [len(text.value)] and len(text.value) > 1:
+            return with_units(columns, text.value)
+
+    lengths = [t for t in stated if len(t.value) == 1 and unit_symbol(t.value[0]) in METRES]
+    if not lengths:
+        return columns
+    units = [""] * len(columns)
+    for column in select(columns, options.columns):
+        found = {unit_symbol(text.value[0]) or "" for text in _nearest(lengths, column.label)}
+        if re.fullmatch("co.*|[xyz]", column.key) and len(found) == 1:
+            units[column.place] = found.pop()
+    return with_units(columns, units)
 
 
 def _table(group: _Group, options: Options) -> Table:
@@ -223,6 +248,10 @@ def _table(group: _Group, options: Options) -> Table:
         sizes = ", ".join(f"{column.label} has {len(v)}" for column, v in values.items())
         raise InputError(f"its variables differ in length: {sizes}. Save the same samples in each.")
     has_times = any(column.key == "time" for column in chosen)
-    rate = _rate(group, None if has_times else options.rate)
+    rates = [number for number in group.numbers if _rate([number], options.rate)]
+    # A centre of mass is not read where there is a centre of pressure.
+    used = [column for column in chosen if column.key.startswith("cop")] or chosen
+    rates = [number for column in used for number in _nearest(rates, column.label)]
+    rate = _rate(rates, None if has_times else options.rate)
     notes = [f"Read from the variable {group.name}."] if group.name else []
     return Table(MATLAB, values, np.arange(lengths.pop()) + 1, rate, notes=notes)
