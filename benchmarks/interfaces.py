@@ -191,7 +191,7 @@ def main(names):
             [sys.executable, __file__, "--inputs", place, *map(str, values.values()), *names],
             check=True,
         )
-        asked = "from motorloop.engine.jit import cache_folder; print(cache_folder())"
+        asked = "from motorloop.engine.cache import cache_folder; print(cache_folder())"
         prepared = subprocess.check_output([sys.executable, "-c", asked], text=True).strip()
         for name in names or FEATURES:
             for size in (feature := FEATURES[name]).sizes:

@@ -46,7 +46,6 @@ def ride(rider, steps, tilt=0.0, rate=0.0):
 @pytest.fixture(scope="module")
 def data():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("motorloop.engine.batch.SHORTEST_RUN", 1)  # few learners, the same kernel
         patch.setattr(turns, "FEWER_SEEDS", 24)
         patch.setattr(turns, "EVOLVED_SEEDS", 2)
         return bicycle.experiments(PROTOCOL)

@@ -3,37 +3,41 @@
 import math
 from math import tanh as imported_tanh
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motorloop.engine.capture import copy_for_numba
-from motorloop.engine.jit import kernel
+import motorloop as ml
 
+ARGUMENTS = np.zeros((2, 8))
 NAMES = "sin", "cos", "tan", "exp", "tanh", "log", "atan", "asin", "acos", "atan2", "hypot"
 EDGES = [0.0, 5e-324, 1e-310, 1e-160, 1e-9, 0.5, 1.0, 20.0, 709.7, 709.8, 745.1, 745.2, 1e14]
 EDGES += [1e160, 1.7e308, math.inf, math.nan, *(k * math.pi / 4 for k in (1, 2, 4, 6, 4e6))]
 
 
-def fill(xs, ys, out):
-    for i in range(len(xs)):
-        x, y = xs[i], ys[i]
-        out[0, i], out[1, i], out[2, i] = math.sin(x), np.cos(x), math.tan(x)
-        out[3, i], out[4, i], out[5, i] = np.exp(x), imported_tanh(x), math.log(x)
-        out[6, i], out[7, i], out[8, i] = np.arctan(x), math.asin(x), math.acos(x)
-        out[9, i], out[10, i] = np.arctan2(x, y), math.hypot(x, y)
+class Functions(ml.Plant):
+    """Takes its arguments from a table, as parameters must be finite."""
+
+    states = ("row",)
+    outputs = ("results",)
+
+    def step(self, row):
+        return row
+
+    def results(self, row):
+        x, y = ARGUMENTS[0, int(row)], ARGUMENTS[1, int(row)]
+        of_one = math.sin(x), np.cos(x), math.tan(x), np.exp(x), imported_tanh(x), math.log(x)
+        return *of_one, np.arctan(x), math.asin(x), math.acos(x), np.arctan2(x, y), math.hypot(x, y)
 
 
 @pytest.fixture(scope="module")
 def compiled():
-    inner = copy_for_numba(fill, "test")
-    outer = kernel(lambda xs, ys, out: inner(xs, ys, out))
-
     def evaluate(x, y):
-        outer(np.array(x, float), np.array(y, float), out := np.empty((len(NAMES), len(x))))
-        return dict(zip(NAMES, out, strict=True))
+        global ARGUMENTS
+        ARGUMENTS = np.tile(np.array([x, y], float), 8)  # long enough to be a table
+        run = ml.simulate(ml.Loop(Functions()), 0.001, initial={"row": np.arange(len(x))})
+        return dict(zip(NAMES, run["results"].values[:, 0].T, strict=True))
 
     return evaluate
 
@@ -73,14 +77,6 @@ def test_huge_angles_are_as_good_as_their_own_rounding(compiled):
     for name in ("sin", "cos"):
         assert (abs(found[name]) <= 1).all()
         assert (abs(found[name] - getattr(np, name)(x)) <= 4 * np.spacing(x)).all()
-
-
-def test_arrays_integers_and_complex_numbers_still_work():
-    def mixed(xs):
-        return np.sin(xs)[0] + np.exp(1j * xs[0]).real + math.cos(2) + math.atan2(xs[0], 2) + np.pi
-
-    inner, xs = copy_for_numba(mixed, "test"), np.array([0.3])
-    assert numba.njit(lambda xs: inner(xs))(xs) == pytest.approx(mixed(xs), rel=1e-15)
 
 
 def test_a_number_gives_the_same_bits_among_others_as_alone(compiled):

@@ -138,4 +138,4 @@ def test_a_task_chooses_its_method_where_it_starts():
     task = ml.learn.Task(ml.Loop(Renamed(), noise=ml.noise.White(0.01)), ml.learn.Reward(), 0.1, 1)
     for start, method in (0, "euler"), ((0, 1), "rk4"):
         episodes = Episodes(task.replace(initial={"x": start}), 1, "copies")
-        assert episodes.ensemble.wiring.scheme.name == method
+        assert episodes.scheme.name == method

@@ -161,16 +161,18 @@ def test_edits_in_one_process_take_effect(monkeypatch):
 
 
 SCRIPT = """
-import motorloop as ml, laws
-from numba.core import event
+import motorloop as ml, wave
+import llvmlite.binding as llvm
+
+compiled, emit = [], llvm.TargetMachine.emit_object
+llvm.TargetMachine.emit_object = lambda *args: compiled.append(1) or emit(*args)
 
 class Mine(ml.Controller):
     def command(self, angle):
-        return laws.outer(angle) + laws.OFFSET
+        return wave.outer(angle) + wave.OFFSET  # the user's own, with the name of one of Python's
 
-with event.install_recorder("numba:run_pass") as passes:
-    run = ml.simulate(ml.Loop(ml.plants.InvertedPendulum(), Mine()), 0.01, initial={"angle": 0.25})
-print(run["torque"].item(), "compiled" if passes.buffer else "cached")
+run = ml.simulate(ml.Loop(ml.plants.InvertedPendulum(), Mine()), 0.01, initial={"angle": 0.25})
+print(run["torque"].item(), "compiled" if compiled else "cached")
 """
 LAWS = """
 import numba
@@ -191,12 +193,12 @@ def test_the_disk_cache_is_used_but_never_stale(tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
 
     (tmp_path / "script.py").write_text(SCRIPT)
-    (tmp_path / "laws.py").write_text(LAWS.format(offset=0))
+    (tmp_path / "wave.py").write_text(LAWS.format(offset=0))
     (tmp_path / "inner.py").write_text(INNER.format(gain=4))
     assert [run(), run()] == ["1.0 compiled", "1.0 cached"]
     (tmp_path / "inner.py").write_text(INNER.format(gain=8))
     assert run() == "2.0 compiled"
-    (tmp_path / "laws.py").write_text(LAWS.format(offset=1))
+    (tmp_path / "wave.py").write_text(LAWS.format(offset=1))
     assert run() == "3.0 compiled"
     for file in (tmp_path / "cache").iterdir():
         file.write_bytes(file.read_bytes()[:-100])
@@ -209,15 +211,18 @@ def test_the_disk_cache_is_used_but_never_stale(tmp_path):
     [
         ("x = 1\nreturn self.gian * position", 7, "gian"),
         ("x = 1\nreturn undefined * position", 7, "undefined"),
-        ("x = 1\nreturn position + 'text'", 7, "add"),
+        ("x = 1\nreturn position + 'text'", 7, "number is needed"),
         ("self.count = 1\nreturn position", 6, "count"),
         ("return helper(position)", 2, "open"),
         ("return self.inner(position)", 9, "nope"),
-        ("import os\nreturn 0", 6, "IMPORT_NAME"),
+        ("import os\nreturn 0", 6, "Import at the top"),
         ("if position > 0:\n    return 1.0", 5, "one number on every path"),
         ("return position, position", 5, "one number"),
-        ("return [position]", 5, "one number"),
-        ("return np.random.normal()", 5, "own random numbers"),
+        ("x = np.ones(3) * position\nreturn x[x > 0].sum()", 7, "np.where"),
+        ("return np.zeros(int(position)).sum()", 6, "Annotate such a parameter as `int`"),
+        ("return math.sin(np.ones(2) * position)", 6, "use NumPy's function"),
+        ("return np.ones(2) @ (np.ones(3) * position)", 6, "shapes .2,. and .3,."),
+        ("return np.random.normal()", 6, "own random numbers"),
     ],
 )
 def test_a_compile_error_points_at_the_users_line(tmp_path, body, line, message):
@@ -255,8 +260,8 @@ def test_faults_in_the_wiring_are_named():
 
     with pytest.raises(ml.InputError, match=r"Misspelt\.command.*Did you mean 'position'"):
         ml.Loop(Cart(), Misspelt())
-    with pytest.raises(ml.InputError, match="depends on its own command"):
-        ml.simulate(ml.Loop(ml.plants.InvertedPendulum(), Neutral(), 0.1), 1)
+    with pytest.raises(ml.InputError, match=r"algebraic loop.*controller\.cop"):
+        ml.simulate(ml.Loop(ml.plants.InvertedPendulum(), Neutral(), 0), 1)
     with pytest.raises(ml.InputError, match="has no states"):
         ml.Loop(Stateless())
     with pytest.raises(ml.InputError, match="tuple of names"):
@@ -322,7 +327,7 @@ def test_other_styles_give_the_same_runs_and_roots(linear, style):
     assert mine == pytest.approx(built_in, rel=1e-7)
 
 
-def test_a_table_that_would_differ_between_trials_is_refused():
+def test_a_table_from_a_property_may_differ_between_trials():
     class Scaled(ml.Controller):
         scale: float
         weights: np.ndarray
@@ -334,8 +339,8 @@ def test_a_table_that_would_differ_between_trials_is_refused():
         def command(self, position):
             return self.gains[0] * position
 
-    with pytest.raises(ml.InputError, match="differs between trials"):
-        speeds(Scaled([1, 2], [3, 4]))
+    run = ml.simulate(ml.Loop(Cart(), Scaled([1, 2], [3, 4])), 0.01, initial={"position": 1})
+    assert run["speed"].values.ravel().tolist() == [3, 6]
 
 
 def test_an_edit_before_the_first_stage_does_not_spoil_the_cache(monkeypatch):
@@ -361,11 +366,11 @@ def test_noise_in_a_sensed_method_is_the_trials_own():
         def command(self, seen):
             return seen
 
-    loop = ml.Loop(Sensor(), Echo(), noise=ml.noise.Coloured(1, 0.01))
-    run = ml.simulate(loop, 1, trials=9, record=["seen", "speed"])
-    assert np.array_equal(run["seen"], run["speed"])
-    with pytest.raises(ml.InputError, match="sensed signal itself"):
-        ml.simulate(loop.replace(noise=ml.noise.Held(1, 0.01)), 1)
+    for noise in ml.noise.Coloured(1, 0.01), ml.noise.Held(1, 0.01):
+        loop = ml.Loop(Sensor(), Echo(), noise=noise)
+        run = ml.simulate(loop, 1, trials=9, record=["seen", "speed", "position"])
+        assert np.array_equal(run["seen"], run["speed"])
+        assert (run["seen"] - run["position"]).std() == pytest.approx(1, abs=0.1)
 
 
 def test_a_clocked_controllers_outputs_are_those_it_used():

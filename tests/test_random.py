@@ -1,12 +1,13 @@
 """The noise generator, against NumPy's bits and the textbook transform."""
 
-import numba
 import numpy as np
 import pytest
 from scipy import stats
 
 import motorloop as ml
 from motorloop.engine import random
+from motorloop.engine.evaluation import Evaluator
+from motorloop.engine.graph import INT64, node
 
 
 class Probe(ml.Plant):
@@ -32,16 +33,17 @@ def box_muller(bits):
 
 def test_draws_are_box_muller_on_numpys_sfc64():
     generator = np.random.SFC64()
-    state = random.seed_generators(5, range(2), np.arange(9))[4:, 8]
+    state = random.seed_generators(5, [(0,), (1,)], np.arange(9))[4:, 8]
     generator.state = {**generator.state, "state": {"state": state}}
     expected = box_muller(generator.random_raw(5000))
     assert draws(9, 10_000)["second"][8].values == pytest.approx(expected, rel=1e-6, abs=1e-6)
 
 
 def test_extreme_bits_give_finite_draws():
-    pair = numba.njit(lambda bits: random.normal_pair(bits, bits))
-    assert pair(np.uint32(2**32 - 1)) == (0, 0)
-    assert np.hypot(*pair(np.uint32(0))) == pytest.approx(np.sqrt(2 * 40 * np.log(2)))
+    pair = Evaluator(random.normal_pair(node("variable", kind=INT64)))
+    assert pair(lambda bits: np.int64(-1), {}) == [0, 0]
+    largest = np.hypot(*pair(lambda bits: np.int64(0), {}))
+    assert largest == pytest.approx(np.sqrt(2 * 40 * np.log(2)))
 
 
 def test_draws_are_normal_and_independent():

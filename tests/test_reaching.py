@@ -70,7 +70,7 @@ def test_learning_matches_a_plain_version():
     learned = STILL.learn(learners=8, episodes=12, seed=4)
     bits = np.random.SFC64()
     bits.state = bits.state | {
-        "state": {"state": seed_generators(4, [LEARNER], np.arange(8))[:, 5]}
+        "state": {"state": seed_generators(4, [(LEARNER,)], np.arange(8))[:, 5]}
     }
     table = learned.table.isel(learner=5)
     times, actor = plain_learner(table["offsets"].values, np.random.Generator(bits), 12)

@@ -9,6 +9,7 @@ from motorloop.errors import CompileError, ConvergenceError, InputError, Motorlo
 if TYPE_CHECKING:
     from motorloop import (
         analysis,
+        blocks,
         controllers,
         fit,
         inputs,
@@ -27,8 +28,17 @@ if TYPE_CHECKING:
     )
     from motorloop.approximation import approximate_delay
     from motorloop.display import plot
+    from motorloop.engine.arrays import Matrix, Samples, Vector
     from motorloop.engine.parameters import Limit, NonNegative, Positive
-    from motorloop.engine.parts import Controller, Monitor, Plant, Source
+    from motorloop.engine.parts import (
+        Block,
+        Controller,
+        Delayed,
+        Monitor,
+        Plant,
+        Source,
+        VaryingDelay,
+    )
     from motorloop.engine.tuples import with_item
     from motorloop.loop import Loop
     from motorloop.ranges import Range
@@ -37,23 +47,33 @@ if TYPE_CHECKING:
     from motorloop.sweeps import sweep
 
 __all__ = [
+    "Block",
     "CompileError",
     "Controller",
     "ConvergenceError",
+    "Delayed",
     "InputError",
     "Limit",
     "Loop",
+    "Matrix",
     "Monitor",
     "MotorloopError",
     "NonNegative",
     "Plant",
     "Positive",
+<<<<<<< HEAD
     "Range",
+=======
+    "Samples",
+>>>>>>> 5b1cb7c (Trace parts into an expression graph, and emit the kernel from it)
     "Simulation",
     "Source",
+    "VaryingDelay",
+    "Vector",
     "__version__",
     "analysis",
     "approximate_delay",
+    "blocks",
     "controllers",
     "fit",
     "inputs",
@@ -83,7 +103,16 @@ _HOMES = {
     "approximation": ("approximate_delay",),
     "display": ("plot",),
     "engine.parameters": ("Limit", "NonNegative", "Positive"),
-    "engine.parts": ("Controller", "Monitor", "Plant", "Source"),
+    "engine.arrays": ("Matrix", "Samples", "Vector"),
+    "engine.parts": (
+        "Block",
+        "Controller",
+        "Delayed",
+        "Monitor",
+        "Plant",
+        "Source",
+        "VaryingDelay",
+    ),
     "engine.tuples": ("with_item",),
     "loop": ("Loop",),
     "ranges": ("Range",),

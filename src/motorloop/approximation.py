@@ -10,20 +10,34 @@ import numpy as np
 
 from motorloop.checks import instance
 from motorloop.controllers import GainController, GainTable, require_gains
-from motorloop.engine.batch import fill_table, starting_rows
-from motorloop.engine.circuit import Circuit
-from motorloop.engine.linear import evaluate, probe_directions
+from motorloop.engine.model import Model, probe_directions
+from motorloop.engine.names import shapes_of
 from motorloop.engine.parameters import NonNegative
-from motorloop.engine.parts import Plant, require_step
-from motorloop.engine.schemes import EULER
-from motorloop.engine.views import method_of
-from motorloop.engine.wiring import Wiring
+from motorloop.engine.parts import Plant, VaryingDelay, method_of, require_step
 from motorloop.errors import InputError
 from motorloop.inputs import Push
 from motorloop.loop import Loop
 from motorloop.plants import InvertedPendulum
 
+_STATES = "angle", "velocity"
 _NUDGE = 1e-4  # for the slopes at the origin
+
+
+def _is_sensory(delay: Any) -> bool:
+    """Whether a delay is constant, and acts only on the angle and the velocity."""
+    delays = delay if isinstance(delay, dict) else {"angle": delay}
+    return all(
+        not isinstance(seconds, VaryingDelay) and (name in _STATES or not np.any(seconds))
+        for name, seconds in delays.items()
+    )
+
+
+def _require_plain(loop: Loop) -> None:
+    if loop.blocks or not _is_sensory(loop.delay):
+        raise InputError(
+            "The delay can be approximated only in a loop of a plant and a controller, with "
+            "constant delays on what is sensed. This loop has more blocks or other delays."
+        )
 
 
 class SecondOrder:
@@ -31,9 +45,11 @@ class SecondOrder:
 
     def __init__(self, loop: Loop) -> None:
         self.plant = plant = loop.plant
+        _require_plain(loop)
         if loop.replace(controller=None, inputs=None).trials is not None:
             raise InputError("This needs one body, delay and noise, not values for each trial.")
-        is_fit = tuple(plant.states) == ("angle", "velocity") and len(plant.commands) == 1
+        is_fit = tuple(plant.states) == _STATES and len(plant.commands) == 1
+        is_fit &= not any(shapes_of(plant.states, "states").values())
         if not (is_fit and method_of(plant, "derivative")):
             raise InputError(
                 f'{type(plant).__name__} must have the states ("angle", "velocity"), a '
@@ -44,18 +60,15 @@ class SecondOrder:
         ahead, behind, faster, slower = self.acceleration(angles, velocities)
         self.toppling = (ahead - behind) / (2 * _NUDGE)
         self.friction = (slower - faster) / (2 * _NUDGE)
-        self.mobility = self.response(plant.commands[0])
+        self.mobility = self.response(next(iter(plant.commands)))
 
     def acceleration(
         self, angles: np.ndarray, velocities: np.ndarray, push: Push | None = None
     ) -> np.ndarray:
         """θ'' at some states, with no command."""
-        wiring = Wiring(Circuit(self.plant, None, [push] if push else []), [], EULER)
-        states = {"angle": angles, "velocity": velocities}
-        table = fill_table(wiring, starting_rows(wiring, states), np.arange(len(angles)))
-        evaluate(wiring, "prepare", table, dt=1.0)
-        evaluate(wiring, "differentiate", table, dt=1.0)
-        speeds, accelerations = table[wiring.layout.rows("rate")]
+        model = Model(Loop(self.plant, inputs=push).circuit, dt=1.0)
+        rates, states = [*model.equations.rates.values()], np.array([angles, velocities])
+        speeds, accelerations = model.evaluate(rates, np.arange(len(angles)), states)
         if not (np.allclose(speeds, velocities) and np.isfinite(accelerations).all()):
             raise InputError(
                 f"{type(self.plant).__name__}.derivative must return the velocity, then a finite "
@@ -164,6 +177,7 @@ class ApproximatedPendulum(Plant):
 
 def approximate_delay(loop: Loop) -> Loop:
     """A stance loop with its delay replaced by the first-order approximation."""
+    _require_plain(loop)
     body, controller = (
         instance(loop.plant, InvertedPendulum, "plant"),
         require_gains(loop.controller),

@@ -76,11 +76,20 @@ def changed(setup: Any, values: Mapping[str, Any]) -> Any:
 
 def with_delay_paths(setup: Any, paths: Iterable[str]) -> Any:
     """The preset or loop with a delay for each sensed signal, if a path names one."""
-    is_named = any(path.startswith("delay.") for path in paths)
-    if not (is_named and hasattr(setup, "plant")) or isinstance(setup.delay, dict):
+    names = [path.removeprefix("delay.") for path in paths if path.startswith("delay.")]
+    if not (names and hasattr(setup, "plant")):
         return setup
-    sensed = setup.circuit.sensed if hasattr(setup, "circuit") else ()
-    return setup.replace(delay=dict.fromkeys([*setup.plant.states, *sensed], setup.delay))
+    known = setup.parameters()
+    if not (names := [name for name in names if f"delay.{name}" not in known]):
+        return setup
+    delay = setup.delay
+    if not isinstance(delay, dict):
+        sensed = setup.circuit.sensed if hasattr(setup, "circuit") else ()
+        delay = dict.fromkeys(sensed or setup.plant.states, delay)
+        delay |= (
+            {} if getattr(setup, "blocks", None) else dict.fromkeys(setup.plant.states, setup.delay)
+        )
+    return setup.replace(delay=delay | {name: 0.0 for name in names if name not in delay})
 
 
 def mgh_of(setup: Any, path: str) -> float | None:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from motorloop.engine.arrays import Samples
 from motorloop.engine.parameters import Limit, NonNegative, Positive
 from motorloop.engine.parts import Source, require_step
 from motorloop.errors import InputError
@@ -44,14 +45,17 @@ class Sine(Source):
 
 
 class Recorded(Source):
-    """Samples taken at `rate` Hz from time 0, joined by straight lines. The last one is held."""
+    """Samples taken at `rate` Hz from time 0, joined by straight lines. The last one is held.
 
-    samples: np.ndarray
+    `samples` is one row for all trials, or has a row for each trial.
+    """
+
+    samples: Samples
     rate: Positive
     on: str | None = None
 
     def check(self) -> None:
-        if self.samples.ndim != 1 or len(self.samples) < 2:
+        if self.samples.shape[-1] < 2:
             raise InputError(
                 f"Recorded.samples has shape {self.samples.shape}. Give a row of two or more."
             )

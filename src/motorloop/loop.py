@@ -1,14 +1,16 @@
 """The loop: a plant, sensed after a delay, driven by a controller, disturbed by noise."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import field
 from typing import Any, Self
 
 from motorloop.changes import with_delay_paths
-from motorloop.checks import NON_NEGATIVE
 from motorloop.engine.circuit import Circuit
 from motorloop.engine.parameters import Parameters
-from motorloop.engine.parts import Controller, Monitor, Plant, Source
-from motorloop.errors import InputError, unknown
+from motorloop.engine.parts import Block, Controller, Monitor, Plant, Source, checked_delay
+from motorloop.errors import InputError
+
+_ROLES = "plant", "controller", "monitor", "noise", "inputs"
 
 
 class Loop(Parameters):
@@ -21,10 +23,18 @@ class Loop(Parameters):
     controller
         The control law. Without one, the plant's commands are 0.
     delay
-        Seconds from the plant to the controller: one value, or one for each sensed signal, as in
-        ``{"angle": 0.2, "velocity": 0.1}``. It need not be a multiple of the step.
+        Seconds by which all that the controller senses is delayed. It need not be a multiple of the
+        step. A dict gives each signal its own delay, as in ``{"angle": 0.2, "velocity": 0.1}``, and
+        can also delay a command (``"torque"``) or what a block reads (``"muscle.command"``). Any
+        delay may be a `VaryingDelay`.
     noise, inputs
         A source or a list of them, from `motorloop.noise` and `motorloop.inputs`.
+    blocks
+        Further blocks by name, such as sensors, an estimator or a muscle. Their methods name each
+        other's signals. A signal that has the name of one of the plant's commands drives it.
+    connections
+        Where names are not enough, the signal that drives an input, as in
+        ``{"muscle.signal": "controller.command", "plant.torque": "muscle.output"}``.
 
     Any number in a loop may be an array instead, with one value for each trial.
     """
@@ -34,12 +44,14 @@ class Loop(Parameters):
     delay: Any = 0.0
     noise: Source | Sequence[Source] | None = None
     inputs: Source | Sequence[Source] | None = None
+    blocks: Mapping[str, Block] = field(default_factory=dict)
+    connections: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if isinstance(self.delay, Mapping):
-            delay = {n: NON_NEGATIVE.per_trial(f"delay.{n}", v) for n, v in self.delay.items()}
+            delay = {name: checked_delay(f"delay.{name}", v) for name, v in self.delay.items()}
         else:
-            delay = NON_NEGATIVE.per_trial("delay", self.delay)
+            delay = checked_delay("delay", self.delay)
         object.__setattr__(self, "delay", delay)
         for name in ("noise", "inputs"):
             if isinstance(getattr(self, name), list):
@@ -50,20 +62,24 @@ class Loop(Parameters):
                         f"{name} holds {source!r}. It takes sources, such as noise.White(0.2). To "
                         "change a source's size, use its path, such as noise.intensity."
                     )
+        object.__setattr__(self, "blocks", _checked_blocks(self.blocks))
+        if not isinstance(self.connections, Mapping):
+            raise InputError(
+                f'connections is {self.connections!r}. Give a dict, as in {{"plant.torque": ...}}.'
+            )
+        object.__setattr__(self, "connections", dict(self.connections))
         super().__post_init__()
 
     def check(self) -> None:
-        sensed = self.circuit.sensed
-        if isinstance(self.delay, Mapping):
-            for name in self.delay:
-                if name not in (*sensed, *self.plant.states):
-                    raise unknown("signal in delay:", name, sensed)
-            if missing := [name for name in sensed if name not in self.delay]:
-                raise InputError(f"delay has no value for {missing[0]!r}, which is sensed. Add it.")
+        self.circuit  # noqa: B018 (building it checks the wiring)
 
     def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
-        """A copy with new values. A path such as ``delay.angle`` parts a delay that was common."""
-        paths = () if "delay" in (changes := {**(changes or {}), **fields}) else changes
+        """A copy with new values, by field or by dotted path.
+
+        Setting ``delay.angle`` changes that signal's delay. The others keep the shared value.
+        """
+        changes = {**(changes or {}), **fields}
+        paths = () if "delay" in changes else changes
         return Parameters.replace(with_delay_paths(self, paths), changes)
 
     @property
@@ -72,13 +88,27 @@ class Loop(Parameters):
         return (*_listed(self.noise), *_listed(self.inputs))
 
     @property
+    def parts(self) -> dict[str, Block]:
+        """Each block of the loop by its path, such as ``noise.0`` or ``blocks.muscle``."""
+        parts: dict[str, Any] = {"plant": self.plant, "controller": self.controller}
+        parts |= {f"blocks.{name}": block for name, block in self.blocks.items()}
+        for name in ("noise", "inputs"):
+            if isinstance(sources := getattr(self, name), tuple):
+                parts |= {f"{name}.{place}": source for place, source in enumerate(sources)}
+            else:
+                parts[name] = sources
+        return {path: part for path, part in parts.items() if part is not None}
+
+    @property
     def circuit(self) -> Circuit:
-        """The parts, connected."""
+        """The blocks, connected."""
         return self.watched_by(None)
 
     def watched_by(self, monitor: Monitor | None) -> Circuit:
-        """The parts, connected to each other and to a monitor."""
-        return Circuit(self.plant, self.controller, self.sources, monitor)
+        """The blocks, connected to each other and to a monitor."""
+        blocks = {path.removeprefix("blocks."): part for path, part in self.parts.items()}
+        blocks |= {} if monitor is None else {"monitor": monitor}
+        return Circuit(blocks, self.delay, self.connections)
 
     def delay_of(self, signal: str) -> Any:
         """The delay of one sensed signal, in seconds."""
@@ -87,3 +117,18 @@ class Loop(Parameters):
 
 def _listed(sources: Any) -> tuple[Any, ...]:
     return () if sources is None else sources if isinstance(sources, tuple) else (sources,)
+
+
+def _checked_blocks(blocks: Any) -> dict[str, Block]:
+    if not isinstance(blocks, Mapping):
+        raise InputError(f'blocks is {blocks!r}. Give them by name, as in {{"muscle": Muscle()}}.')
+    for name, block in blocks.items():
+        if not str(name).isidentifier() or name in _ROLES:
+            raise InputError(f"A block cannot be called {name!r}. Give a word such as 'muscle'.")
+        if not isinstance(block, Block) or isinstance(block, Source | Monitor):
+            raise InputError(f"blocks.{name} is {block!r}. It must be a subclass of ml.Block.")
+        if getattr(block, "commands", ()):
+            raise InputError(
+                f"blocks.{name} has commands, which only the plant has. Call them inputs."
+            )
+    return dict(blocks)

@@ -1,14 +1,55 @@
-"""Noise. Each kind is added to the signal named by `on`, by default the plant's first input."""
+"""Noise. Each kind is added to the signal named by `on`, by default the plant's first input.
+
+On a vector, each entry gets noise of its own. The entries are independent unless a `covariance` C
+is given. The noise is then multiplied by a square root of C, so a size of 1 gives the covariance C.
+"""
 
 import math
+from typing import Any
 
+import numpy as np
+
+from motorloop.engine.arrays import Matrix
 from motorloop.engine.parameters import NonNegative, Positive
 from motorloop.engine.parts import Plant, Source, require_step
+from motorloop.errors import InputError
 
 __all__ = ["Coloured", "Held", "HeldProportional", "SignalDependent", "White"]
 
 
-class White(Source):
+class _Correlated(Source):
+    """Noise with a field `covariance`."""
+
+    def check(self) -> None:
+        if (matrix := getattr(self, "covariance", None)) is None:
+            return
+        name, shape = f"{type(self).__name__}.covariance", matrix.own_shape
+        if len(shape) != 2 or shape[0] != shape[1]:
+            raise InputError(f"{name} has shape {shape}. Give a square matrix.")
+        matrices = np.moveaxis(np.asarray(matrix), (0, 1), (-2, -1))
+        tolerance = 1e-10 * abs(matrices).max()
+        if not np.allclose(matrices, matrices.swapaxes(-1, -2), rtol=0, atol=tolerance):
+            raise InputError(f"{name} is not symmetric. Give entry (i, j) the value of (j, i).")
+        if np.linalg.eigvalsh(matrices).min() < -tolerance:
+            raise InputError(f"{name} has a negative eigenvalue, which no covariance has.")
+
+    @property
+    def _root(self) -> np.ndarray | None:
+        """The symmetric square root, which changes smoothly with the covariance."""
+        if (matrix := getattr(self, "covariance", None)) is None:
+            return None
+        variances, axes = np.linalg.eigh(np.asarray(matrix))
+        return axes * np.sqrt(variances.clip(min=0)) @ axes.T
+
+    def _mixed(self, draws: Any) -> Any:
+        if self._root is None:
+            return draws
+        if np.size(draws) != len(self._root):
+            raise ValueError("The covariance must have a row for each entry of the signal.")
+        return self._root @ np.atleast_1d(draws)
+
+
+class White(_Correlated):
     """Gaussian white noise σξ(t), with ⟨ξ(t)ξ(s)⟩ = δ(t − s).
 
     The intensity σ is in the signal's unit times √s, so statistics do not depend on the step.
@@ -16,9 +57,10 @@ class White(Source):
 
     intensity: NonNegative
     on: str | None = None
+    covariance: Matrix | None = None
 
     def value(self, white: float) -> float:
-        return self.intensity * white
+        return self.intensity * self._mixed(white)
 
 
 class _OnCommand(Source):
@@ -39,7 +81,7 @@ class SignalDependent(_OnCommand):
         return self.intensity * abs(signal) * white
 
 
-class Coloured(Source):
+class Coloured(_Correlated):
     """Ornstein–Uhlenbeck noise, with autocovariance sd²·exp(−|lag| / time_constant).
 
     It is sampled exactly, and is stationary from the start.
@@ -48,6 +90,7 @@ class Coloured(Source):
     sd: NonNegative
     time_constant: Positive
     on: str | None = None
+    covariance: Matrix | None = None
 
     states = ("last",)
 
@@ -64,23 +107,24 @@ class Coloured(Source):
     def value(
         self, last: float, memory: float, innovation: float, normal: float, step_time: float
     ) -> float:
-        return memory * last + (innovation if step_time > 0 else self.sd) * normal
+        return memory * last + (innovation if step_time > 0 else self.sd) * self._mixed(normal)
 
     def step(self, value: float) -> float:
         return value
 
 
-class Held(Source):
+class Held(_Correlated):
     """A Gaussian value that is drawn every `period` seconds and held in between."""
 
     sd: NonNegative
     period: Positive
     on: str | None = None
+    covariance: Matrix | None = None
 
     clock = "period"
 
     def value(self, normal: float) -> float:
-        return self.sd * normal
+        return self.sd * self._mixed(normal)
 
 
 class HeldProportional(_OnCommand):

@@ -14,17 +14,26 @@ import xarray as xr
 from motorloop import storage
 from motorloop.checks import (
     POSITIVE,
-    by_name,
     instance,
     require_memory,
     seed_or_new,
     thread_count,
     whole,
 )
-from motorloop.engine.assembly import Start, assemble
-from motorloop.engine.batch import Batch, split
+from motorloop.engine.accuracy import check_blocks, choose_scheme
 from motorloop.engine.circuit import Circuit
 from motorloop.engine.delay import in_steps
+from motorloop.engine.ensemble import (
+    LARGE_BATCH,
+    SMALL_BATCH,
+    Batch,
+    Ensemble,
+    bytes_per_trial,
+    samples_before,
+    split,
+    stepper_for,
+)
+from motorloop.engine.model import Model, given_history
 from motorloop.engine.parts import Monitor
 from motorloop.engine.schemes import SCHEMES
 from motorloop.errors import InputError, MotorloopError, unknown
@@ -70,7 +79,7 @@ def simulate(
         Trial i of a seed is the same whatever the number of trials or threads. By default a new
         seed is drawn, and kept in the result's `provenance`.
     initial
-        States by name, each one value or one per trial. The others start at 0, or where
+        States by name, each one value or vector, or one per trial. The others start at 0, or where
         their part says.
     record
         Signals by name. By default the plant's states, commands and outputs.
@@ -87,8 +96,8 @@ def simulate(
     Returns
     -------
     xarray.Dataset
-        Each recorded signal over (trial, time), and `failed_at`: the time of each trial's fall, or
-        NaN. Signals are NaN after a fall.
+        Each recorded signal over (trial, time), with a further axis for a vector, and `failed_at`:
+        the time of each trial's fall, or NaN. Signals are NaN after a fall.
     """
     for name in options:
         if name not in (known := Simulation.__init__.__kwdefaults__ or {}):
@@ -156,32 +165,35 @@ class Simulation:
         self.record = _record(circuit, record)
         if method not in (None, *SCHEMES):
             raise unknown("method", str(method), SCHEMES)
-        self.given = by_name("initial", initial, circuit.state_keys)
+        self.given = circuit.given_states("initial", initial)
         self.initial = circuit.start(self.given)
-        self.history = by_name("history", history, circuit.sensed)
+        self.history = given_history(circuit, history)
         self.streams = None if streams is None else _streams(streams)
         arrays = {**self.initial, **self.history, "streams": self.streams}
         self.trials = agreed_count("trials", trials, arrays, {"loop": loop, "monitor": monitor})
 
-        self._asked_method, self._batches = method, dict[int, Batch]()
-        self._elapsed, self._step, self._is_interrupted = Fraction(0), 0, False
+        self._batches: dict[int, Batch] = {}
+        self._elapsed = Fraction(0)
+        self._step = 0
+        self._is_interrupted = False
         _check_results(circuit, self.record)
-        self._wire(circuit)
-
-    def _wire(self, circuit: Circuit) -> None:
-        dt, delays = self.dt, {name: self.loop.delay_of(name) for name in circuit.sensed}
-        self.stride = stride = float(in_steps(1 / self.rate, dt))
-        start = Start(self.initial, self.history)
-        self._ensemble = assemble(
-            circuit, self.record, delays, start, dt, stride, self._asked_method
-        )
-        self.method = self._ensemble.wiring.scheme.name
-        self.bytes_per_trial = self._ensemble.bytes_per_trial
-        if stride < 1:
+        check_blocks(circuit, self.dt)
+        self._model = Model(circuit, self.dt, self.record, self.given, self.history)
+        self._scheme = choose_scheme(self._model, method)
+        stepper_for(self._model, self._scheme)  # refuses an algebraic loop
+        self.method = self._scheme.name
+        self.bytes_per_trial = bytes_per_trial(self._model, self._scheme)
+        self.stride = float(in_steps(1 / self.rate, self.dt))
+        if self.stride < 1:
             raise InputError(
-                f"The step dt = {dt:g} s is too large for a rate of {self.rate:g} Hz. "
+                f"The step dt = {self.dt:g} s is too large for a rate of {self.rate:g} Hz. "
                 "Lower the rate, or shorten the step."
             )
+
+    @property
+    def numbers_per_sample(self) -> int:
+        """How many numbers are recorded of one trial at one time."""
+        return sum(signal.size for signal in self._model.equations.outputs.values())
 
     @property
     def time(self) -> float:
@@ -192,8 +204,8 @@ class Simulation:
         self, duration: float, *, reduce: Reducer | None = None, progress: Progress | None = None
     ) -> xr.Dataset:
         """Run for `duration` more seconds, and return the new samples."""
-        if self._step == 0:  # the parts' code must be compiled as it is when it is fingerprinted
-            self._wire(self.loop.watched_by(self.monitor))
+        if self._step == 0:  # an edit to the parts' code takes effect until the first stage
+            self._model = Model(self._model.circuit, self.dt, self.record, self.given, self.history)
         return self._run(duration, reduce, progress, resumable=True)
 
     def _run(
@@ -202,24 +214,31 @@ class Simulation:
         if self._is_interrupted:
             raise MotorloopError("This simulation was interrupted mid-stage. Start a new one.")
         elapsed = self._elapsed + Fraction(POSITIVE.number("duration", duration))
-        ensemble, stop = self._ensemble, self._steps_until(float(elapsed))
-        samples = range(ensemble.samples_before(self._step), ensemble.samples_before(stop))
+        stop = self._steps_until(float(elapsed))
+        samples = range(samples_before(self._step, self.stride), samples_before(stop, self.stride))
         samples = samples if self.record else range(0)
         self._check_memory(len(samples), reduce is not None, resumable)
         if self._step == 0:
             streams = np.arange(self.trials) if self.streams is None else self.streams
-            ensemble.start(self.seed, streams)
+            self._ensemble = Ensemble(self._model, self._scheme, self.seed, streams, self.stride)
+        ensemble = self._ensemble
 
         time = np.arange(samples.start, samples.stop, dtype=float)
         time /= self.rate
-        signals = [] if reduce else self._allocate(self.trials, time)
+        signals = [] if reduce else ensemble.allocate(self.trials, len(time))
         cancelled, tally = threading.Event(), Tally((stop - self._step) * self.trials, progress)
 
         def run_batch(trials: slice) -> tuple[Any, int]:
             batch = self._batches.get(trials.start) or Batch(ensemble, trials)
+            if batch.step == 0:
+                batch.begin()
             if resumable:
                 self._batches[trials.start] = batch
-            out = self._allocate(batch.count, time) if reduce else [s[trials] for s in signals]
+            out = (
+                ensemble.allocate(batch.count, len(time))
+                if reduce
+                else [s[trials] for s in signals]
+            )
             batch.advance(stop, out, cancelled, tally.add)
             if reduce is None or cancelled.is_set():
                 return batch.results(), batch.diverged
@@ -227,7 +246,10 @@ class Simulation:
             return _reduced(reduce, run), batch.diverged
 
         self._is_interrupted = True
-        done = run_all(run_batch, split(self.trials, self.threads), self.threads, cancelled)
+        batches = split(
+            self.trials, self.threads, SMALL_BATCH if reduce or resumable else LARGE_BATCH
+        )
+        done = run_all(run_batch, batches, self.threads, cancelled)
         self._elapsed, self._step, self._is_interrupted = elapsed, stop, False
         if diverged := sum(count for _, count in done):
             message = f"{diverged} trial(s) reached an infinite or NaN state, and count as failed."
@@ -252,8 +274,8 @@ class Simulation:
         return math.ceil(in_steps(duration, self.dt))
 
     def _check_memory(self, samples: int, is_reduced: bool, resumable: bool) -> None:
-        running = min(self.trials, self.threads * Batch.MAX_LANES)
-        recorded = (running if is_reduced else self.trials) * len(self.record) + 2
+        running = min(self.trials, self.threads * (SMALL_BATCH if is_reduced else LARGE_BATCH))
+        recorded = (running if is_reduced else self.trials) * self.numbers_per_sample + 2
         working = (self.trials if resumable else running) * self.bytes_per_trial
         require_memory(
             8.0 * recorded * samples + working + 100 * self.trials,
@@ -261,24 +283,26 @@ class Simulation:
             "Use fewer trials or a lower rate, or check delay and dt. In Python, see `reduce`.",
         )
 
-    def _allocate(self, trials: int, time: np.ndarray) -> list[np.ndarray]:
-        return [np.empty((trials, len(time))) for _ in self.record]
-
     def _dataset(
         self, signals: list[np.ndarray], results: dict[str, Any], trials: slice, time: np.ndarray
     ) -> xr.Dataset:
-        units = dict(self.loop.plant.units)
-        for role, part in (("controller", self.loop.controller), ("monitor", self.monitor)):
-            units |= {f"{role}.{name}": unit for name, unit in (part.units if part else {}).items()}
+        circuit = self._model.circuit
         variables: dict[str, Any] = {
-            name: (("trial", "time"), signal, {"units": units[name]} if name in units else {})
+            name: _labelled(name, signal, ("trial", "time"), circuit.unit(name))
             for name, signal in zip(self.record, signals, strict=True)
         }
         for name, values in results.items():
-            unit = "s" if name in _ENDINGS else units.get(f"monitor.{name}")
-            variables[name] = "trial", values, {"units": unit} if unit else {}
+            unit = "s" if name in _ENDINGS else circuit.unit(f"monitor.{name}")
+            variables[name] = _labelled(name, values, ("trial",), unit)
         times = "time", pd.Index(time, copy=False), {"units": "s"}
         return xr.Dataset(variables, {"trial": np.arange(trials.start, trials.stop), "time": times})
+
+
+def _labelled(name: str, values: np.ndarray, axes: tuple[str, ...], unit: str | None) -> tuple:
+    """A variable for a Dataset. A vector `x` has the axis `x_entry`; a matrix, `x_row` and more."""
+    count = values.ndim - len(axes)
+    own = {1: ["entry"], 2: ["row", "column"]}.get(count, [f"axis{n}" for n in range(count)])
+    return (*axes, *(f"{name}_{axis}" for axis in own)), values, {"units": unit} if unit else {}
 
 
 def _reduced(reduce: Reducer, run: xr.Dataset) -> xr.Dataset:
@@ -294,7 +318,7 @@ def _reduced(reduce: Reducer, run: xr.Dataset) -> xr.Dataset:
 
 
 def _check_results(circuit: Circuit, record: Sequence[str]) -> None:
-    for state in getattr(circuit.parts.get("monitor"), "states", ()):
+    for state in circuit.states.get("monitor", ()):
         if state in (*record, *_ENDINGS, "trial"):
             raise InputError(f"The monitor's state {state!r} has the name of a result. Rename it.")
 

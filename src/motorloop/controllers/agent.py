@@ -3,8 +3,9 @@
 from typing import Any
 
 from motorloop.checks import whole
+from motorloop.engine.names import are_names
 from motorloop.engine.parameters import Positive
-from motorloop.engine.parts import Controller, are_names
+from motorloop.engine.parts import Controller
 from motorloop.engine.tuples import with_item
 from motorloop.errors import InputError
 
@@ -66,7 +67,7 @@ class Agent(Controller):
         return tuple(f"copy{place}" for place in range(self.memory * self.command_count))
 
     @property
-    def states(self) -> tuple[str, ...]:  # type: ignore[override]
+    def states(self) -> tuple[str, ...]:
         return (*self.action, *self.copies)
 
     def command(self, action: Numbers, gains: Numbers) -> Any:

@@ -1,18 +1,15 @@
 """Whether a step is short enough for a loop, judged from its modes near the initial state."""
 
 from collections import deque
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from motorloop.engine.batch import fill_table
 from motorloop.engine.circuit import Circuit
 from motorloop.engine.delay import in_steps
-from motorloop.engine.linear import jacobians, probe_directions
-from motorloop.engine.parts import period_of
-from motorloop.engine.schemes import EULER, Scheme
-from motorloop.engine.wiring import Wiring
+from motorloop.engine.model import Model, probe_directions
+from motorloop.engine.parts import method_of, period_of
+from motorloop.engine.schemes import EULER, RK4, SCHEMES, Scheme
 from motorloop.errors import InputError
 
 # Euler's method feeds an oscillation. It may undo this share of the damping, or add this much
@@ -21,6 +18,7 @@ MAX_LOST_DAMPING, MAX_FREE_GROWTH, MAX_CONTROLLED_GROWTH = 0.05, 1e-4, 0.01
 
 # Distances from the initial state, to meet each mode of a switching controller.
 _PROBES = np.geomspace(1e-4, 3e-2, 6)
+_MANY_STATES = 100  # with more, each probe is slow, so only the nearest and furthest are tried
 
 
 class Pace(NamedTuple):
@@ -39,47 +37,56 @@ class Pace(NamedTuple):
             )
 
 
-_recent: deque[tuple[int, Pace]] = deque(maxlen=64)
-
-
-def check_parts(circuit: Circuit, dt: float) -> None:
-    """Refuse a step that misses a clock's ticks, or that a part cannot take."""
-    for part in circuit.parts.values():
-        part.check_step(dt)
-        if (period := period_of(part)) is not None:
+def check_blocks(circuit: Circuit, dt: float) -> None:
+    """Refuse a step that misses a clock's ticks, or that a block cannot take."""
+    for block in circuit.blocks.values():
+        block.check_step(dt)
+        if (period := period_of(block)) is not None:
             steps = in_steps(period, dt)
             if ((steps < 1) | (steps % 1 != 0)).any():
                 raise InputError(
-                    f"{type(part).__name__} has a period of {period} s, which is not a multiple "
+                    f"{type(block).__name__} has a period of {period} s, which is not a multiple "
                     f"of dt = {dt:g} s. Choose a dt that divides it."
                 )
 
 
-def pace_of(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> Pace:
+def choose_scheme(model: Model, method: str | None) -> Scheme:
+    """The scheme that `method` names, or the quickest that is accurate. It checks the step."""
+    pace = _pace_of(model)
+    suits_euler = model.circuit.is_noisy or method_of(model.circuit.plant, "step")
+    scheme = EULER if suits_euler and model.dt <= pace.longest_euler_step else RK4
+    scheme = SCHEMES[method] if method else scheme
+    pace.require(scheme, model.dt)
+    return scheme
+
+
+def _pace_of(model: Model) -> Pace:
     """The pace of the most extreme trials."""
-    numbers = [np.asarray(value).tobytes() for value in (*rows.values(), *wiring.tables)]
-    case = hash((wiring.key, dt, *rows, *numbers))
-    if (pace := dict(_recent).get(case)) is None:
-        _recent.append((case, pace := _probe(wiring, rows, dt)))
+    recent = model.equations.derived.setdefault("paces", deque(maxlen=16))
+    numbers = (*model.values.values(), *model.tables.values())
+    case = hash(tuple(np.asarray(number).tobytes() for number in numbers))
+    if (pace := dict(recent.copy()).get(case)) is None:
+        pace = _probe(model)
+        recent.append((case, pace))
     return pace
 
 
-def _probe(wiring: Wiring, rows: Mapping[int, Any], dt: float) -> Pace:
-    if not (states := wiring.layout.sizes.state):
+def _probe(model: Model) -> Pace:
+    if not (count := len(model.equations.rates)):
         return Pace(np.inf, np.inf)
-    varying = [value for value in rows.values() if isinstance(value, np.ndarray)]
+    varying = [value for value in model.values.values() if np.ndim(value)]
     extremes = np.unique([0, *map(np.argmin, varying), *map(np.argmax, varying)])
-    table = fill_table(wiring, rows, np.repeat(extremes, len(_PROBES)))
-    offsets = probe_directions(states, len(_PROBES)) * _PROBES
-    table[wiring.layout.rows("state")] += np.tile(offsets, len(extremes))
-    try:
-        _, own, gain, sensor = jacobians(wiring, table, 1e-8, dt)
-    except Exception:  # a probe is outside a part's domain, or the compiler will name the fault
-        return Pace(np.inf, np.inf)
-    matrices = np.nan_to_num(np.stack([own, own + gain @ sensor]), posinf=0, neginf=0)
-    free, closed = np.linalg.eigvals(matrices)
+    probes = _PROBES if count <= _MANY_STATES else _PROBES[[0, -1]]
+    trials = np.repeat(extremes, len(probes))
+    offsets = np.tile(probe_directions(count, len(probes)) * probes, len(extremes))
+    slopes = model.linearise(trials, model.starts(trials) + offsets, 1e-8)
+    with np.errstate(all="ignore"):  # a probe may be outside a part's domain
+        matrices = np.nan_to_num(np.stack([slopes.own, slopes.closed]), posinf=0, neginf=0)
+    is_controlled = slopes.gain.any(axis=(1, 2))
+    free = np.linalg.eigvals(matrices[0])
+    closed = np.linalg.eigvals(matrices[1]) if is_controlled.any() else free
     time_constant = 1 / max(abs(free).max(), abs(closed).max(), 1e-12)
-    growth = np.where(gain.any(axis=(1, 2)), MAX_CONTROLLED_GROWTH, MAX_FREE_GROWTH)
+    growth = np.where(is_controlled, MAX_CONTROLLED_GROWTH, MAX_FREE_GROWTH)
     allowed = np.maximum(MAX_LOST_DAMPING * abs(closed.real), growth[:, np.newaxis])
     gentle = (2 * allowed / (closed.imag**2 + 1e-30)).min()
     return Pace(time_constant, min(gentle, EULER.longest_step * time_constant))

@@ -1,17 +1,17 @@
-"""The delay line: a ring of past values, read between its entries by interpolation.
+"""Delay lines: a ring of past values, read between its entries by interpolation.
 
-Each stage of a Runge–Kutta step has its own channel in the ring. That is the same as applying the
+Each stage of a Runge–Kutta step has its own place in the ring. That is the same as applying the
 scheme to the method of steps, so the scheme keeps its order.
 """
 
-import math
-from typing import Any
+from functools import reduce
+from operator import add, mul
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from motorloop.engine.jit import inline
-from motorloop.engine.layout import Layout
-from motorloop.engine.schemes import Scheme
+from motorloop.engine.graph import Node, equal, larger, node, unary, where
+from motorloop.engine.wiring import Channel
 
 
 def in_steps(seconds: Any, dt: float) -> Any:
@@ -20,52 +20,47 @@ def in_steps(seconds: Any, dt: float) -> Any:
     return np.where(abs(steps - steps.round()) <= 1e-12 * steps, steps.round(), steps)
 
 
-def interpolation(steps: np.ndarray, taps: int) -> tuple[np.ndarray, np.ndarray]:
-    """For delays in steps, the lag of the newest entry to read and each tap's Lagrange weight."""
-    lags = np.maximum(np.floor(steps) - (taps - 1) // 2, 0)
-    weights = np.ones((taps, *steps.shape))
-    for tap in range(taps):
-        for other in range(taps):
-            if other != tap:
-                weights[tap] *= (steps - lags - other) / (tap - other)
-    return lags, weights
+class LineKind(NamedTuple):
+    """What a kernel may assume about the delay of one line."""
+
+    is_zero: bool  # in every trial, so the line is only a wire
+    is_whole: bool  # a whole number of steps, so nothing is interpolated
+    may_be_short: bool  # under one step, so a read may need the present value
+    differs: bool  # between trials
+    varies: bool  # during a trial
+
+    @classmethod
+    def of(cls, shortest: np.ndarray, longest: np.ndarray, varies: bool) -> "LineKind":
+        """From the bounds of a delay, in steps."""
+        is_whole = not (varies or (longest % 1).any())
+        differs = varies or bool(longest.min() < longest.max())
+        return cls(not longest.any(), is_whole, bool(shortest.min() < 1), differs, varies)
 
 
-def ring_length(longest: float, taps: int) -> int:
-    """A power of two that holds a delay of `longest` steps."""
-    return 1 << (int(min(longest, 1e30)) + taps).bit_length()
+def ring_length(depth: float) -> int:
+    """A power of two that holds this many entries, and the one being written."""
+    return 1 << int(min(depth, 1e30)).bit_length()
 
 
-def build_delay_line(layout: Layout, scheme: Scheme) -> tuple[Any, Any, Any]:
-    """Functions of one lane that fill, write and read a ring over (step, channel × lane)."""
-    at, signals, stages, taps = layout.firsts, layout.sizes.sent, scheme.stages, scheme.taps
+def read_line(channel: Channel, kind: LineKind, taps: int, steps: Node, present: Any) -> Node:
+    """A channel's value `steps` ago, by Lagrange interpolation through `taps` entries.
 
-    @inline
-    def index(ring: Any, step: int, stage: int, signal: int, lanes: int, lane: int) -> Any:
-        entry = step & (len(ring) - 1)
-        return np.uint64(((entry * stages + stage) * signals + signal) * lanes + lane)
+    `present` is the value that enters now. Only a delay of under one step needs it.
+    """
+    if kind.is_zero:
+        return present
+    taps = 1 if kind.is_whole else taps
+    newest = steps
+    if taps > 1:
+        newest = larger(unary("floor", steps) - (taps - 1) // 2, where(steps < 1, 0.0, 1.0))
+    entries = [node("past", newest, data=(channel, tap)) for tap in range(taps)]
+    if kind.may_be_short:
+        entries[0] = where(equal(newest, 0), present, entries[0])
+    if taps == 1:
+        return entries[0]
 
-    @inline
-    def fill_history(cell: Any, ring: Any, now: int, lanes: int, lane: int) -> None:
-        for signal in range(signals):
-            given = cell[at.history + signal]
-            value = cell[at.sent + signal] if math.isnan(given) else given
-            for step in range(now - int(cell[at.lag + signal]) - taps, now):
-                for stage in range(stages):
-                    ring.flat[index(ring, step, stage, signal, lanes, lane)] = value
+    def weight(tap: int) -> Node:
+        others = (other for other in range(taps) if other != tap)
+        return reduce(mul, ((steps - newest - other) / (tap - other) for other in others))
 
-    @inline
-    def remember(cell: Any, ring: Any, step: int, stage: int, lanes: int, lane: int) -> None:
-        for signal in range(signals):
-            ring.flat[index(ring, step, stage, signal, lanes, lane)] = cell[at.sent + signal]
-
-    @inline
-    def recall(cell: Any, ring: Any, step: int, stage: int, lanes: int, lane: int) -> None:
-        for signal in range(signals):
-            then, past = step - int(cell[at.lag + signal]), -0.0
-            for tap in range(taps):
-                entry = ring.flat[index(ring, then - tap, stage, signal, lanes, lane)]
-                past += cell[at.weight + signal * taps + tap] * entry if taps > 1 else entry
-            cell[at.delayed + signal] = past
-
-    return fill_history, remember, recall
+    return reduce(add, (weight(tap) * entry for tap, entry in enumerate(entries)))

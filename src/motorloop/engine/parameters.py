@@ -23,6 +23,7 @@ import numpy as np
 
 from motorloop.checks import FINITE, LIMIT, NON_NEGATIVE, POSITIVE, Rule, instance, whole
 from motorloop.display import Displayed, heading, listing
+from motorloop.engine.arrays import ArrayRule, Entries, Table, TablePerTrial, is_per_trial
 from motorloop.errors import InputError, unknown
 
 Positive = Annotated[float, POSITIVE]
@@ -32,22 +33,19 @@ Limit = Annotated[float, LIMIT]
 _MAX_LISTED = 1000  # a larger table is described by its hash
 
 
-class Table(np.ndarray):
-    """An array that all trials share. Any other array in a part holds one value per trial."""
-
-
 @dataclass_transform(frozen_default=True)
 class Parameters(Displayed):
     """A frozen dataclass whose fields are checked against their annotations.
 
     A field annotated `float`, `Positive`, `NonNegative` or `Limit` takes one number or one per
-    trial, and so does each item of a `tuple[float, ...]`. A field annotated `numpy.ndarray` becomes
-    a `Table`.
+    trial, and so does each item of a `tuple[float, ...]`, a `Vector` or a `Matrix`. A field
+    annotated `numpy.ndarray` is a table that all trials share.
     """
 
     __dataclass_fields__: Any
 
     def __init_subclass__(cls) -> None:
+        _declare_new_defaults(cls)
         dataclasses.dataclass(frozen=True, eq=False)(cls)
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
@@ -73,7 +71,7 @@ class Parameters(Displayed):
     @property
     def trials(self) -> int | None:
         """The length of the per-trial parameters, or None if there are none."""
-        sizes = {path: len(v) for path, v in _leaves(self, "") if type(v) is np.ndarray}
+        sizes = {path: len(v) for path, v in _leaves(self, "") if is_per_trial(v)}
         if len(set(sizes.values())) > 1:
             counts = ", ".join(f"{path} has {size}" for path, size in sizes.items())
             raise InputError(f"Per-trial parameters must be equally long, but {counts}.")
@@ -81,7 +79,7 @@ class Parameters(Displayed):
 
     def of_trial(self, trial: int | np.ndarray) -> Self:
         """A copy with the values of one trial, or of several, in place of each per-trial array."""
-        arrays = {path: v for path, v in _leaves(self, "") if type(v) is np.ndarray}
+        arrays = {path: v for path, v in _leaves(self, "") if is_per_trial(v)}
         return self.replace({path: values[trial] for path, values in arrays.items()})
 
     def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
@@ -110,11 +108,44 @@ def plain(value: Any) -> Any:
         return {name: plain(child) for name, child in value.items()}
     if isinstance(value, tuple | list):
         return [plain(child) for child in value]
-    if isinstance(value, Table) and value.size > _MAX_LISTED:
+    if isinstance(value, Table | TablePerTrial) and value.size > _MAX_LISTED:
         return {"shape": value.shape, "sha256": hashlib.sha256(value.tobytes()).hexdigest()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return value if value is None or isinstance(value, int | float | str) else repr(value)
+
+
+def _declare_new_defaults(cls: type) -> None:
+    """Make `mass = 25.0` in a subclass or a mixin the default of the inherited field `mass`.
+
+    A dataclass sees only annotated names, and with several bases it may take an older default.
+    """
+    own = inspect.get_annotations(cls)
+    inherited: dict[str, dataclasses.Field] = {}
+    for base in reversed(cls.__mro__[1:]):
+        inherited |= {
+            field.name: field
+            for field in (dataclasses.fields(base) if dataclasses.is_dataclass(base) else ())
+            if field.name in inspect.get_annotations(base)
+        }
+    annotations = {}
+    for name, field in inherited.items():
+        home = next(c for c in cls.__mro__ if name in vars(c) or name in inspect.get_annotations(c))
+        if name in own or (home is not cls and len(cls.__bases__) == 1):
+            continue
+        default = vars(home).get(name, dataclasses.MISSING)
+        if hasattr(default, "__get__") and not isinstance(field.default, type(default)):
+            raise InputError(
+                f"{home.__name__}.{name} is a method or property, but {cls.__name__} inherits a "
+                f"parameter of that name. Give it a value, as in {name} = 1.0, or rename it."
+            )
+        if default is not dataclasses.MISSING:
+            annotations[name] = field.type
+            setattr(cls, name, default)
+    cls.__annotations__ = annotations | own
+    for name in cls.__annotations__:
+        if isinstance(default := vars(cls).get(name), np.ndarray | list):
+            setattr(cls, name, dataclasses.field(default_factory=default.copy))
 
 
 def _read_annotations(cls: type) -> dict[str, Any]:
@@ -142,6 +173,8 @@ def _checked(name: str, value: Any, annotation: Any) -> Any:
         return FINITE.per_trial(name, value)
     if origin is Annotated and isinstance(options[1], Rule):
         return options[1].per_trial(name, value)
+    if origin is Annotated and isinstance(options[1], ArrayRule):
+        return options[1].checked(name, value)
     if (origin or annotation) is np.ndarray:
         return FINITE.numbers(name, value).view(Table)
     if origin is tuple and options[1:] == (...,) and _is_number(options[0]):
@@ -168,6 +201,8 @@ def _is_number(annotation: Any) -> bool:
 def _children(node: Any) -> dict[str, Any] | None:
     if isinstance(node, Parameters):
         return {name: getattr(node, name) for name in _annotations(type(node))}
+    if isinstance(node, Entries):
+        return _children(node.as_tuples())
     if isinstance(node, tuple):
         return {str(place): child for place, child in enumerate(node)}
     return dict(node) if isinstance(node, Mapping) else None
@@ -196,10 +231,13 @@ def _replaced(node: Any, changes: dict[str, Any], root: Parameters, prefix: str)
     children = _children(node) or {}
     deeper: dict[str, dict[str, Any]] = {}
     for path, value in changes.items():
-        name, dot, rest = path.partition(".")
-        if name not in children:
+        # A name may have dots of its own, as in delay={"muscle.drive": 0.1}.
+        name = path
+        while name and name not in children:
+            name = name.rpartition(".")[0]
+        if not name:
             raise unknown("parameter", prefix + path, root.parameters())
-        if dot:
+        if rest := path[len(name) + 1 :]:
             deeper.setdefault(name, {})[rest] = value
         else:
             children[name] = value
@@ -207,4 +245,6 @@ def _replaced(node: Any, changes: dict[str, Any], root: Parameters, prefix: str)
         children[name] = _replaced(children[name], inner, root, f"{prefix}{name}.")
     if isinstance(node, Parameters):
         return type(node)(**children)
+    if isinstance(node, Entries):
+        return node.with_entries(prefix.rstrip("."), tuple(children.values()))
     return tuple(children.values()) if isinstance(node, tuple) else children

@@ -1,85 +1,106 @@
-"""What a plant, a controller, a source and a monitor must provide.
+"""The kinds of block: what a plant, a controller, a source and a monitor must provide.
 
-A part's methods are ordinary scalar Python. Each argument after `self` names the signal that it
-wants: one of the part's states or inputs, another of its methods, `time`, `step_time` (the time at
-which the current step began) or `dt`. An argument that names a tuple of names, such as `states`,
-gets those signals as a tuple.
+A block's methods are ordinary Python. Each argument after `self` names the signal that it wants:
+one of the block's states or inputs, another of its methods, a signal of another block, `time`,
+`step_time` (the time at which the current step began) or `dt`. An argument that names a tuple of
+names, such as `states`, gets those signals as a tuple.
 """
 
+import inspect
+from dataclasses import dataclass
+from types import FunctionType
 from typing import Any, ClassVar
 
 import numpy as np
 
-from motorloop.engine.parameters import Parameters
+from motorloop.checks import NON_NEGATIVE
+from motorloop.engine.names import are_names, shapes_of
+from motorloop.engine.parameters import NonNegative, Parameters, Positive
 from motorloop.errors import InputError, unknown
 
-_NAME_LISTS = ("states", "commands", "inputs", "outputs")
 
+class Block(Parameters):
+    """A part of a loop, such as a sensor, an estimator or a muscle.
 
-def are_names(value: Any) -> bool:
-    is_list = isinstance(value, tuple | list)
-    return is_list and all(isinstance(name, str) and name.isidentifier() for name in value)
+    A block with `states` defines either `derivative`, which returns their rates of change, or
+    `step`, which returns their values one step later. It may define `failed`, which ends a trial
+    when it returns True. Each of its other methods is a signal that other blocks can name.
 
-
-class Part(Parameters):
-    """What all parts share.
-
-    A part with `states` defines either `derivative`, which returns their rates of change, or
-    `step`, which returns their values one step later. States start at 0 by default.
+    Attributes
+    ----------
+    states
+        A tuple of names, or a dict that gives each name a length, as in ``{"x": 4}``. They start
+        at 0, unless `initial_states` or the run says otherwise.
+    inputs
+        Signals that noise, timed inputs and the loop's `connections` drive, declared as states are.
+    outputs
+        The methods that are recorded by default.
+    units
+        A unit for each signal's name, for labels.
+    clock
+        The name of a field. The block then acts once in that many seconds, and its signals are held
+        in between. Its methods may name `tick`, the number of the tick from 0.
+    holds_command
+        If false, a clocked block holds only its states, and its methods follow what they read.
+    includes
+        The names of fields that hold other blocks, which then run inside this one. Their states and
+        methods become signals of this block, and each of their inputs is this block's signal of
+        the same name.
+    starts_whole
+        Whether naming one state in `initial` drops all of `initial_states`.
     """
 
-    states: ClassVar[tuple[str, ...]] = ()
-    inputs: ClassVar[tuple[str, ...]] = ()  # signals that only noise and timed inputs drive
-    outputs: ClassVar[tuple[str, ...]] = ()  # methods that are recorded by default
+    states: ClassVar[Any] = ()
+    inputs: ClassVar[Any] = ()
+    outputs: ClassVar[tuple[str, ...]] = ()
     units: ClassVar[dict[str, str]] = {}
-    starts_whole: ClassVar[bool] = False  # whether naming one state drops all `initial_states`
+    clock: ClassVar[str | None] = None
+    holds_command: ClassVar[bool] = True
+    includes: ClassVar[tuple[str, ...]] = ()
+    starts_whole: ClassVar[bool] = False
+
+    # The methods that the engine looks for by name. A near miss of one of these is refused.
+    hooks: ClassVar[tuple[str, ...]] = ("derivative", "step", "failed")
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        for attribute in _NAME_LISTS:
+        for attribute in ("states", "commands", "inputs", "outputs", "includes"):
             names = getattr(cls, attribute, ())
-            if not (isinstance(names, property) or are_names(names)):
-                raise InputError(
-                    f"{cls.__name__}.{attribute} is {names!r}. It must be a tuple of names, "
-                    'such as ("angle",).'
-                )
+            if not isinstance(names, property):
+                shapes_of(names, f"{cls.__name__}.{attribute}")
 
     def initial_states(self) -> dict[str, Any]:
         """Where states start that a run does not name, if not at 0."""
         return {}
 
     def check_step(self, dt: float) -> None:
-        """Raise an `InputError` if this part cannot take steps of `dt`."""
+        """Raise an `InputError` if this block cannot take steps of `dt` seconds."""
 
 
-class Plant(Part):
-    """A body. It may define `failed`, which ends a trial when it returns True."""
+class Plant(Block):
+    """A body. Its `commands` are the inputs that the controller drives."""
 
-    commands: ClassVar[tuple[str, ...]] = ()  # the inputs that the controller drives
+    commands: ClassVar[Any] = ()
 
 
-class Controller(Part):
-    """A control law. `command` returns a value for each of the plant's commands.
+class Controller(Block):
+    """A control law. Its method `command` returns a value for each of the plant's commands.
 
-    Its methods may also name the plant's states and methods, which arrive delayed, and `normal`.
-    It may define `failed`, as a plant may.
-    If `clock` names a field, it acts only once in that many seconds, and its command is held in
-    between. If `holds_command` is false, only its states are.
+    What it names of the plant and of other blocks arrives after the loop's delay.
     """
 
-    clock: ClassVar[str | None] = None
-    holds_command: ClassVar[bool] = True
+    hooks: ClassVar[tuple[str, ...]] = (*Block.hooks, "command")
 
 
-class Source(Part):
-    """Noise or a timed input. `value` is added to the signal named by the field `on`.
+class Source(Block):
+    """Noise or a timed input. Its method `value` is added to the signal named by the field `on`.
 
     Its methods may also name `normal` (a standard normal draw, new each step), `white` (the same
-    draw as white noise of unit intensity) and `signal` (the signal that it is added to). It may
-    have a `clock`, as a controller may.
+    draw as white noise of unit intensity) and `signal` (the signal that it is added to). On a
+    vector, these and its own states are vectors of the same length.
     """
 
-    clock: ClassVar[str | None] = None
+    hooks = ("derivative", "step", "value")
 
     def acts_on(self, plant: Plant) -> str:
         """The signal that this source is added to: by default the plant's first input."""
@@ -90,28 +111,116 @@ class Source(Part):
         )
 
 
-class Monitor(Part):
+class Monitor(Block):
     """Watches a trial without acting on it. Its states at the end are results of the trial.
 
-    Its methods may also name the plant's signals, without delay, and the controller's. It may
-    define `finished`, which ends a trial when it returns True.
+    Its methods may also name the signals of every other block, without delay. It may define
+    `finished`, which ends a trial when it returns True.
     """
 
+    hooks: ClassVar[tuple[str, ...]] = ("derivative", "step", "finished")
 
-def require_step(part: Part, dt: float, longest: Any, reason: str) -> None:
+
+class VaryingDelay(Parameters):
+    """A delay that is itself a signal, and so may change with the time or the state.
+
+    Parameters
+    ----------
+    signal
+        The name of the signal that gives the delay, in seconds.
+    longest, shortest
+        Its bounds, in seconds. A run in which it leaves them stops with an error.
+    """
+
+    signal: str
+    longest: Positive
+    shortest: NonNegative = 0.0
+
+    def check(self) -> None:
+        if np.any(self.shortest > self.longest):
+            raise InputError("VaryingDelay.shortest is above `longest`. Swap them.")
+
+
+@dataclass(frozen=True)
+class Delayed:
+    """A block's own delayed copy of a signal: ``earlier = Delayed("command", by="model_delay")``.
+
+    The block's methods then name `earlier` like any other signal.
+
+    Parameters
+    ----------
+    signal
+        The name of any signal that the block's methods could name.
+    by
+        The name of a field or property that holds the delay, or the delay itself. A delay is a
+        number of seconds, or a `VaryingDelay`.
+    """
+
+    signal: str
+    by: str | float | VaryingDelay
+
+    def delay(self, block: Block) -> Any:
+        """The delay in a given block."""
+        if isinstance(self.by, str) and (method_of(block, self.by) or not hasattr(block, self.by)):
+            raise InputError(
+                f"{type(block).__name__} has no parameter {self.by!r} to delay {self.signal!r} by. "
+                f"For a delay that is a signal, write by=VaryingDelay({self.by!r}, longest=...)."
+            )
+        value = getattr(block, self.by) if isinstance(self.by, str) else self.by
+        return checked_delay(f"The delay of {self.signal!r}", value)
+
+
+def checked_delay(name: str, value: Any) -> Any:
+    """A `VaryingDelay`, a number of seconds, or one for each trial."""
+    return value if isinstance(value, VaryingDelay) else NON_NEGATIVE.per_trial(name, value)
+
+
+def declared(part: object, name: str) -> Any:
+    """A member of a part's class as it was written, or None."""
+    for cls in type(part).__mro__:
+        if name in vars(cls):
+            return vars(cls)[name]
+    return None
+
+
+def method_of(part: object, name: str) -> FunctionType | None:
+    """The plain function behind one of a block's methods, or None."""
+    member = declared(part, name)
+    return member if inspect.isfunction(member) and not hasattr(Parameters, name) else None
+
+
+def arguments_of(block: Block, method: str) -> tuple[str, ...]:
+    """The names of a method's arguments after `self`."""
+    code = inspect.unwrap(declared(block, method)).__code__
+    return code.co_varnames[1 : code.co_argcount]
+
+
+def bundle_of(block: Block, name: str) -> tuple[str, ...] | None:
+    """The signals that an argument stands for, if it names a tuple of names."""
+    names = getattr(block, name, None)
+    names = tuple(names) if name in ("states", "inputs", "commands") and names else names
+    return tuple(names) if names is not None and are_names(names) else None
+
+
+def require_step(block: Block, dt: float, longest: Any, reason: str) -> None:
     """Refuse a step above `longest`, which may differ between trials."""
     if dt > (longest := np.min(longest)) * (1 + 1e-9):
         raise InputError(
-            f"The step dt = {dt:g} s is too large for {type(part).__name__}. "
+            f"The step dt = {dt:g} s is too large for {type(block).__name__}. "
             f"Keep it within {longest:.3g} s: {reason}."
         )
 
 
-def period_of(part: Part) -> Any:
-    """The seconds between a clocked part's ticks, or None."""
-    name = getattr(type(part), "clock", None)
-    if name is None or isinstance(part, Plant | Monitor):
+def period_of(block: Block) -> Any:
+    """The seconds between a clocked block's ticks, or None."""
+    name = type(block).clock
+    if name is None:
         return None
-    if name not in (fields := part.__dataclass_fields__):
-        raise unknown(f"parameter for {type(part).__name__}.clock:", name, fields)
-    return getattr(part, name)
+    if isinstance(block, Plant | Monitor):
+        raise InputError(
+            f"{type(block).__name__} has a clock, which a plant or a monitor cannot have. Put what "
+            "is sampled into a block of its own."
+        )
+    if name not in (fields := block.__dataclass_fields__):
+        raise unknown(f"parameter for {type(block).__name__}.clock:", name, fields)
+    return getattr(block, name)

@@ -7,7 +7,7 @@ class Scheme(NamedTuple):
     name: str
     shares: tuple[float, ...]  # each stage's time, as a share of the step
     weights: tuple[float, ...]  # of each stage's rate
-    taps: int  # points through which the delay is interpolated
+    taps: int  # points through which a delay is interpolated
     longest_step: float  # as a share of the loop's fastest time constant
 
     @property

@@ -1,255 +1,289 @@
-"""The stepper. It advances a batch of trials together, with the trials in the innermost loops.
+"""The stepper: what happens in one step of a trial, as graphs. `codegen` turns it into a kernel."""
 
-Each trial has a lane: a column of the table. Parts work on `cell`, a copy of one lane that LLVM
-keeps in registers. The loops over lanes have no early exit, so the parts' scalar code is vectorised
-as it stands. A trial that has ended stays in its lane, frozen.
-"""
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
 
-import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy import uint64
-
-from motorloop.engine.delay import build_delay_line
-from motorloop.engine.intrinsics import row_copier, stack_array
-from motorloop.engine.jit import inline
-from motorloop.engine.layout import Clock, Layout
-from motorloop.engine.random import block_steps, draw_noise, place
+from motorloop.engine.delay import LineKind, read_line
+from motorloop.engine.equations import Equations
+from motorloop.engine.graph import (
+    BOOL,
+    FALSE,
+    REAL,
+    TRUE,
+    ZERO,
+    Cycle,
+    Node,
+    Rewriter,
+    constant,
+    convert,
+    equal,
+    node,
+    ordered,
+    parameter,
+    variable,
+    where,
+    with_args,
+)
 from motorloop.engine.schemes import Scheme
+from motorloop.engine.scopes import Signal
+from motorloop.engine.wiring import DT, STEPS, TIME, Channel, Moment, algebraic_loop
 
-VECTOR = 8  # the lanes of a batch are a multiple of this, unless there is only one
+RUNNING = variable("running")  # 1 until the trial ends
+STARTING = variable("starting")  # 1 where `begin` is to start a trial
+FINISHED = variable("finished")  # 1 if it was the monitor that ended the trial
+FAULT = variable("fault")  # the number of the error that ended it, or 0
+STATUS = STEPS, RUNNING, STARTING, FINISHED, FAULT
 
-
-class Lanes(NamedTuple):
-    """What a stepper may assume of its trials. What they share is read once, not in each lane."""
-
-    width: int
-    parameters_differ: bool
-    delays_differ: bool
-    are_reused: bool = False  # for one episode after another; nothing is recorded then
-
-
-class Memory(NamedTuple):
-    """All that a batch needs to go on."""
-
-    table: Any  # (row, lane)
-    ring: Any
-    generators: Any
-    normals: Any
-    tables: Any  # those of the parts
-    dt: float
-    tick_steps: int  # every clock's period is a multiple of this
+# A later stage of a step gets these from the kernel.
+SHARE, WEIGHT, NEXT_SHARE = (node("time", data=name) for name in ("share", "weight", "next share"))
 
 
-class Stepper(NamedTuple):
-    """The functions that compiled code can call. The last two work on one lane."""
+@dataclass
+class Phase:
+    """Assignments that happen at once: all values are computed before any is stored.
 
-    advance: Callable[..., None]
-    begin: Callable[..., None]
-    look: Callable[..., None]
+    `guarded` ones apply only in the trials where `guard` holds. `sent` enters the delay lines.
+    """
+
+    always: dict[Node, Node] = field(default_factory=dict)
+    guarded: dict[Node, Node] = field(default_factory=dict)
+    guard: Node = TRUE
+    sent: dict[Channel, Node] = field(default_factory=dict)
+
+    @property
+    def roots(self) -> list[Node]:
+        return [*self.always.values(), *self.guarded.values(), self.guard, *self.sent.values()]
 
 
-def build_stepper(phases: dict[str, Any], layout: Layout, scheme: Scheme, kind: Lanes) -> Stepper:
-    """The functions that run a batch. All that they enclose is constant when they are compiled."""
-    names = "prepare", "sense", "listen", "tick", "draw", "observe"
-    prepare, sense, listen, tick, draw, observe = (phases[name] for name in names)
-    at, size, height = layout.firsts, layout.sizes, layout.height
-    (width, parameters_differ, delays_differ, are_reused), block = kind, block_steps(kind.width)
-    shares, stages, has_clocks = scheme.shares, scheme.stages, layout.has_clocks
-    new_table, new_cell = stack_array((height, width)), stack_array((height,))
-    new_words = stack_array((4 * size.normal, width), "uint64")
-    fill_history, remember, recall = build_delay_line(layout, scheme)
-    goes_on, move = _build_motion(phases, layout, scheme)
+class Stepper:
+    """The phases of a kernel.
 
-    varying = [*range(at.began if are_reused else at.state, at.history)]
-    varying += range(at.parameter, at.lag) if parameters_differ else ()
-    varying += range(at.lag, at.began) if delays_differ else ()
-    load, load_all = (row_copier(rows, to_table=False) for rows in (varying, range(height)))
-    store = row_copier(range(at.state, at.output if stages > 1 else at.start), to_table=True)
-    store_ending = row_copier(range(at.ended_at, at.start), to_table=True)
-    store_outputs = row_copier(range(at.output, at.history), to_table=True)
-    store_all = row_copier(range(height), to_table=True)
+    Attributes
+    ----------
+    constants
+        Computes, when a trial begins, all that depends only on its parameters.
+    past
+        What each channel holds before time 0.
+    tick
+        Updates the clocked blocks that are due.
+    first_stage, later_stage, last_stage
+        The first also decides whether a trial goes on. Euler's method has only that one.
+    observe
+        Computes the recorded signals. If `watches_ending`, it also ends trials, as a step would.
+    """
 
-    @inline
-    def lanes_of(saved: Any) -> int:
-        return 1 if width == 1 else min(saved.shape[1], width) // VECTOR * VECTOR
-
-    @inline
-    def clock_of(cell: Any, step: int, share: float, dt: float) -> Clock:
-        own_step = step - int(cell[at.began]) if are_reused else step
-        return Clock(own_step, dt, (own_step + share) * dt)
-
-    @inline
-    def take_noise(cell: Any, normals: Any, step: int, lanes: int, lane: int) -> None:
-        for source in range(size.normal):
-            cell[at.normal + source] = normals[source, uint64(place(step, block, lanes) + lane)]
-
-    @inline
-    def take_stage(cell: Any, tables: Any, clock: Clock, stage: int, is_watched: bool) -> None:
-        is_running = cell[at.ended_at] == math.inf
-        if stage == 0:
-            draw(cell, tables, clock)
-            if is_watched:
-                for signal in range(size.output):
-                    cell[at.previous + signal] = cell[at.output + signal]
-                observe(cell, tables, clock)
-            is_running = goes_on(cell, tables, clock)
-        if width > 1:
-            move(cell, tables, clock, stage, is_running)
-        elif is_running:  # for a trial on its own, a branch is quicker than a mask
-            move(cell, tables, clock, stage, True)
-
-    @inline
-    def record(table: Any, out: Any, sample: int, lateness: float) -> None:
-        """Write a sample that was due `lateness` steps ago."""
-        for signal in range(size.output):
-            samples = out[signal]
-            for lane in range(1 if width == 1 else len(samples)):
-                now, before = table[at.output + signal, lane], table[at.previous + signal, lane]
-                samples[lane, uint64(sample)] = now + lateness * (before - now) if lateness else now
-
-    @inline
-    def begin(memory: Memory, step: int, lane: int) -> None:
-        """Start a trial at this step, from the states in the table."""
-        cell, clock = new_cell(), Clock(0, memory.dt, 0.0)
-        load_all(cell, memory.table, lane)
-        cell[at.began], cell[at.ended_at] = step, math.inf
-        prepare(cell, memory.tables, clock)
-        sense(cell, memory.tables, clock)
-        fill_history(cell, memory.ring, step, lanes_of(memory.table), lane)
-        store_all(cell, memory.table, lane)
-
-    @inline
-    def look(memory: Memory, step: int, lane: int) -> None:
-        """Find the outputs, and whether the trial has ended, before the controller acts."""
-        saved, ring, _, normals, tables, dt, _ = memory
-        cell, lanes = new_cell(), lanes_of(saved)
-        load_all(cell, saved, lane)
-        clock = clock_of(cell, step, 0.0, dt)
-        if cell[at.ended_at] < math.inf:  # its time stands still too
-            clock = Clock(round(cell[at.ended_at] / dt), dt, cell[at.ended_at])
-        take_noise(cell, normals, step, lanes, lane)
-        sense(cell, tables, clock)
-        remember(cell, ring, step, 0, lanes, lane)
-        recall(cell, ring, step, 0, lanes, lane)
-        listen(cell, tables, clock)
-        observe(cell, tables, clock)
-        goes_on(cell, tables, clock)
-        store_ending(cell, saved, lane)
-        store_outputs(cell, saved, lane)
-
-    def advance(
-        memory: Memory,
-        start: int,
-        stop: int,
-        out: Any,
-        first_sample: int,
-        sample: int,
-        stride: float,
+    def __init__(
+        self,
+        equations: Equations,
+        scheme: Scheme,
+        lines: Mapping[Signal, LineKind],
+        watches_ending: bool,
     ) -> None:
-        saved, ring, generators, normals, tables, dt, tick_steps = memory
-        table, cell, words, lanes = new_table(), new_cell(), new_words(), lanes_of(saved)
-        for lane in range(lanes):
-            if not are_reused and start == 0:
-                begin(memory, 0, lane)
-            load_all(cell, saved, lane)
-            store_all(cell, table, lane)
-            for word in range(len(words)):
-                words[word, lane] = generators[word, lane]
-        load_all(cell, saved, 0)  # what the lanes share; a spare lane may never have begun
+        self.equations, self.scheme, self.lines = equations, scheme, lines
+        self.channels = [channel for channel in equations.sent if not lines[channel.port].is_zero]
+        self._hoisted: dict[Node, Node] = {}
+        self._hoist = Rewriter(self._as_constant, lambda one: () if _is_hoisted(one) else one.args)
+        self._at_start = self._lowering(STEPS * DT)
+        try:
+            self.tick = self._tick()
+            self.first_stage = self._first_stage()
+            self.later_stage = self._later_stage() if scheme.stages > 1 else Phase()
+            self.last_stage = Phase(guarded=self._step_results(), guard=convert(RUNNING, BOOL))
+            self.past = self._past()
+            for phase in (self.tick, self.first_stage, self.later_stage):
+                self._hoist_from(phase)
+            self.constants = Phase({row: convert(graph) for graph, row in self._hoisted.items()})
+            self.observe = self._observe(watches_ending)
+        except Cycle as cycle:
+            remedy = "Give one of them a delay of at least one step dt, or pass it through a state."
+            raise algebraic_loop(cycle, remedy) from None
 
-        due = int(sample * stride)  # the step at the next sample, or just before it
-        next_tick = start + -start % tick_steps
-        step = start
-        while step < stop:
-            for stage in range(stages):
-                for lane in range(lanes):
-                    load(cell, table, lane)
-                    take_noise(cell, normals, step, lanes, lane)
-                    sense(cell, tables, clock_of(cell, step, shares[stage], dt))
-                    remember(cell, ring, step, stage, lanes, lane)
-                if has_clocks and step == next_tick:
-                    next_tick += tick_steps
-                    for lane in range(lanes):
-                        load(cell, table, lane)
-                        take_noise(cell, normals, step, lanes, lane)
-                        recall(cell, ring, step, 0, lanes, lane)
-                        listen(cell, tables, clock_of(cell, step, 0.0, dt))
-                        tick(cell, tables, clock_of(cell, step, 0.0, dt))
-                        store(cell, table, lane)
-                if not are_reused and stage == 0 and step >= due:
-                    for lane in range(lanes):
-                        load(cell, table, lane)
-                        take_noise(cell, normals, step, lanes, lane)
-                        recall(cell, ring, step, stage, lanes, lane)
-                        take_stage(cell, tables, clock_of(cell, step, 0.0, dt), 0, True)
-                        store(cell, table, lane)
-                        store_outputs(cell, table, lane)
-                else:
-                    for lane in range(lanes):
-                        load(cell, table, lane)
-                        take_noise(cell, normals, step, lanes, lane)
-                        recall(cell, ring, step, stage, lanes, lane)
-                        clock = clock_of(cell, step, shares[stage], dt)
-                        take_stage(cell, tables, clock, stage, False)
-                        store(cell, table, lane)
-            if not are_reused and step >= due and step >= sample * stride:
-                record(table, out, sample - first_sample, step - sample * stride)
-                sample += 1
-                due = int(sample * stride)
-            step += 1
-            if step % block == 0:  # a step early, so that `look` finds it
-                draw_noise(words, normals, lanes, size.normal)
-        for lane in range(lanes):
-            load_all(cell, table, lane)
-            store_all(cell, saved, lane)
-            for word in range(len(words)):
-                generators[word, lane] = words[word, lane]
+    # From the equations to operations that a kernel has
 
-    return Stepper(advance, begin, look)
+    def _needs(self, one: Node) -> tuple[Node, ...]:
+        if one.op == "delayed" and self.lines[one.data[0].port].may_be_short:
+            return *one.args, self.equations.presents[one]
+        return one.args
+
+    def _lowering(self, time: Node) -> Rewriter:
+        def lower(one: Node, args: list[Node]) -> Node | None:
+            if one is TIME:
+                return time
+            if one.op in ("port", "require"):
+                return args[0]
+            if one.op == "delayed":
+                channel = one.data[0]
+                kind = self.lines[channel.port]
+                return read_line(channel, kind, self.scheme.taps, args[0], args[-1])
+            if one.op == "loop" and not all(argument.is_fixed for argument in args):
+                # A trial that has ended may hold NaN, on which a loop might never stop.
+                return with_args(one, [args[0] & convert(RUNNING, BOOL), *args[1:]])
+            return None
+
+        return Rewriter(lower, self._needs)
+
+    def _fault(self, roots: Iterable[Node], lower: Rewriter) -> Node:
+        """The number of the first error that computing some graphs raises, or 0."""
+        checks = [one for one in ordered(roots, needs=self._needs) if one.op == "require"]
+        fault = ZERO
+        for code in dict.fromkeys(convert(lower(check.args[1])) for check in reversed(checks)):
+            fault = code if fault is ZERO else where(code > 0, code, fault)
+        return fault
+
+    def _with_faults(self, phase: Phase, roots: Iterable[Node], lower: Rewriter) -> Phase:
+        """An error in a running trial is noted, and ends the trial."""
+        if (fault := self._fault(roots, lower)) is not ZERO:
+            running = phase.always.get(RUNNING, RUNNING)
+            is_raised = convert(running, BOOL) & (fault > 0)
+            phase.always[FAULT] = where(is_raised, fault, phase.always.get(FAULT, FAULT))
+            phase.always[RUNNING] = where(is_raised, 0.0, running)
+        return phase
+
+    def _as_constant(self, one: Node, args: list[Node]) -> Node | None:
+        if not _is_hoisted(one):
+            return None
+        row = self._hoisted.setdefault(one, parameter("constant", len(self._hoisted)))
+        return convert(row, one.kind)
+
+    def _hoist_from(self, phase: Phase) -> None:
+        for graphs in (phase.always, phase.guarded, phase.sent):
+            graphs.update({key: self._hoist(graph) for key, graph in graphs.items()})  # type: ignore
+        phase.guard = self._hoist(phase.guard)
+
+    # The phases
+
+    def _tick(self) -> Phase:
+        ticks, lower = self.equations.ticks, self._at_start
+        phase = Phase(guarded={slot: lower(graph) for slot, graph in ticks.items()})
+        phase.guard = convert(RUNNING, BOOL)
+        return self._with_faults(phase, ticks.values(), lower)
+
+    def _ending(self) -> Phase:
+        """A trial ends if it fails, finishes, or has a state that is infinite or NaN."""
+        equations, lower = self.equations, self._at_start
+        total = reduce(add, equations.moving) if equations.moving else ZERO
+        is_sound = equal(total - total, 0) & ~lower(equations.failed)
+        has_finished = lower(equations.finished)
+        phase = self._with_faults(Phase(), [equations.failed, equations.finished], lower)
+        running = phase.always.get(RUNNING, RUNNING)
+        phase.always[RUNNING] = where(is_sound & ~has_finished, running, 0.0)
+        if has_finished is not FALSE:
+            phase.always[FINISHED] = where(RUNNING > 0, convert(is_sound & has_finished), FINISHED)
+        return phase
+
+    def _first_stage(self) -> Phase:
+        equations, lower, scheme = self.equations, self._at_start, self.scheme
+        phase = self._ending()
+        phase.guard = phase.always[RUNNING] > 0
+        phase.sent = {channel: lower(equations.sent[channel]) for channel in self.channels}
+        if scheme.stages == 1:
+            for state, rate in equations.rates.items():
+                phase.guarded[state] = state + DT * lower(rate)
+            phase.guarded |= {state: lower(value) for state, value in equations.steps.items()}
+            phase.guarded[STEPS] = STEPS + 1
+        else:
+            for state, drift in equations.drifts.items():
+                rate = lower(drift)
+                if state in equations.noises:
+                    phase.always[_beside("noise", state)] = noise = lower(equations.noises[state])
+                    rate = rate + noise
+                phase.always[_beside("start", state)] = state
+                phase.always[_beside("slope", state)] = scheme.weights[0] * rate
+                phase.guarded[state] = state + DT * (scheme.shares[1] * rate)
+            for state, value in equations.steps.items():
+                phase.always[_beside("next", state)] = lower(value)
+        roots = [*equations.rates.values(), *equations.steps.values(), *equations.sent.values()]
+        return self._with_faults(phase, roots, lower)
+
+    def _later_stage(self) -> Phase:
+        """White noise stays as it was at the start of the step, which makes it Itô's."""
+        equations, lower = self.equations, self._lowering((STEPS + SHARE) * DT)
+        phase = Phase(guard=RUNNING > 0)
+        phase.sent = {channel: lower(equations.sent[channel]) for channel in self.channels}
+        for state, drift in equations.drifts.items():
+            rate = lower(drift)
+            rate = rate + _beside("noise", state) if state in equations.noises else rate
+            slope = WEIGHT * rate + _beside("slope", state)
+            phase.always[_beside("slope", state)] = slope
+            phase.guarded[state] = _beside("start", state) + DT * (NEXT_SHARE * rate)
+        return self._with_faults(
+            phase, [*equations.drifts.values(), *equations.sent.values()], lower
+        )
+
+    def _step_results(self) -> dict[Node, Node]:
+        if self.scheme.stages == 1:
+            return {}
+        equations = self.equations
+        results = {s: _beside("start", s) + DT * _beside("slope", s) for s in equations.rates}
+        return results | {s: _beside("next", s) for s in equations.steps} | {STEPS: STEPS + 1}
+
+    def _observe(self, watches_ending: bool) -> Phase:
+        graphs = [graph for array in self.equations.outputs.values() for graph in array.flat]
+        phase = self._ending() if watches_ending else Phase()
+        for place, graph in enumerate(graphs):
+            phase.always[variable("output", place)] = convert(self._at_start(graph))
+        return self._with_faults(phase, graphs, self._at_start)
+
+    def _past(self) -> dict[Channel, Node]:
+        """A signal keeps its initial value. If that depends on its own past, the past is 0."""
+        presents = self.equations.presents
+        moment = Moment.AT_TICK if any(r.data[1] is Moment.AT_TICK for r in presents) else None
+        reads = {r.data[0]: r for r in presents if r.data[1] is (moment or Moment.BETWEEN_TICKS)}
+        circular = _circular_lines({read: presents[read] for read in reads.values()})
+
+        def needs(one: Node) -> tuple[Node, ...]:
+            is_open = one.op == "delayed" and one.data[0].port not in circular
+            return (*one.args, presents[one]) if is_open else self._needs(one)
+
+        def past_of(channel: Channel, present: Node) -> Node:
+            if channel.is_white:
+                return ZERO
+            given = parameter("history", channel.port, channel.entry)
+            return where(equal(given, given), given, ZERO if channel.port in circular else present)
+
+        def at_first(one: Node, args: list[Node]) -> Node | None:
+            if one is TIME or one.op == "normal":
+                return ZERO
+            if one.op == "delayed":
+                past = past_of(one.data[0], args[-1])
+                is_short = self.lines[one.data[0].port].may_be_short
+                return where(equal(args[0], 0), args[-1], past) if is_short else past
+            return args[0] if one.op in ("port", "require") else None
+
+        initial = Rewriter(at_first, needs)
+        return {c: past_of(c, initial(presents[reads[c]])) for c in self.channels}
 
 
-def _build_motion(phases: dict[str, Any], layout: Layout, scheme: Scheme) -> tuple[Any, Any]:
-    """Two functions of one lane: whether it may go on, and its states after a stage."""
-    check, differentiate, leap = phases["check"], phases["differentiate"], phases["leap"]
-    at, size = layout.firsts, layout.sizes
-    # As arrays: indexing a tuple can raise, and a loop that can raise is not vectorised.
-    shares, weights, stages = np.array(scheme.shares), np.array(scheme.weights), scheme.stages
-    moving = np.array(layout.moving_rows)
+def begin_phase() -> Phase:
+    """Starts the clock of each trial that is marked as starting."""
+    fresh = {RUNNING: constant(1.0), STEPS: ZERO, FINISHED: ZERO}
+    return Phase(guarded=fresh, guard=STARTING > 0)
 
-    @inline
-    def goes_on(cell: Any, tables: Any, clock: Clock) -> bool:
-        total = -0.0
-        for index in range(len(moving)):
-            total += cell[moving[index]]
-        has_failed, has_finished = check(cell, tables, clock)
-        is_sound = (total - total == 0) & (not has_failed)  # finite, too
-        is_running = cell[at.ended_at] == math.inf
-        if is_running and (has_finished | (not is_sound)):
-            cell[at.ended_at], is_running = clock.time, False
-            if size.finished:
-                cell[at.finished] = is_sound
-        return is_running
 
-    @inline
-    def move(cell: Any, tables: Any, clock: Clock, stage: int, is_running: bool) -> None:
-        is_last = stage == stages - 1
-        if stage == 0:
-            leap(cell, tables, clock)
-        differentiate(cell, tables, clock)
-        for state in range(size.state):
-            rate = cell[at.rate + state]
-            start, slope = cell[at.state + state], weights[stage] * rate
-            if stage > 0:
-                start, slope = cell[at.start + state], slope + cell[at.slope + state]
-            if not is_last:
-                cell[at.start + state], cell[at.slope + state] = start, slope
-                slope = shares[(stage + 1) % stages] * rate
-            cell[at.state + state] = start + clock.dt * slope if is_running else start
-        for state in range(size.stepped):
-            old, new = cell[at.stepped + state], cell[at.next + state]
-            cell[at.stepped + state] = new if is_last & is_running else old
+def _beside(role: str, state: Node) -> Node:
+    """A variable that carries something about a state from one stage to the next."""
+    return variable(role, *state.data)
 
-    return goes_on, move
+
+def _is_hoisted(one: Node) -> bool:
+    """Whether a node is worth computing once, when the trial begins."""
+    if not one.is_fixed or one.loops or not one.args or one.op in ("loop", "foreign"):
+        return False
+    if one.op == "lookup":
+        return one.args[0].op != "constant"
+    return not (one.op == "convert" and one.kind == REAL and not one.args[0].args)
+
+
+def _circular_lines(presents: Mapping[Node, Node]) -> set[Signal]:
+    """The delay lines whose input depends on their own output, with no state in between."""
+    feeds: dict[Signal, set[Signal]] = {}
+    for read, present in presents.items():
+        inside = {one.data[0].port for one in ordered([present]) if one.op == "delayed"}
+        feeds.setdefault(read.data[0].port, set()).update(inside)
+    for middle in feeds:
+        for sources in feeds.values():
+            if middle in sources:
+                sources |= feeds[middle]
+    return {port for port, sources in feeds.items() if port in sources}

@@ -1,252 +1,370 @@
-"""Connects parts by the names of their arguments, and writes the connections as source code.
+"""Builds the expression graph of each signal, by tracing the methods that give it.
 
-The result is one short function for each phase of a step. Each works on one trial's numbers:
-
-    def differentiate(cell, tables, clock):
-        plant = plant_view(cell[PARAMETER + 0], ...)
-        controller = controller_view(cell[PARAMETER + 4], ...)
-        v0, = floats(controller.command(cell[DELAYED + 0], cell[DELAYED + 1]))
-        v1, v2, = floats(plant.derivative(cell[STATE + 0], cell[STATE + 1], v0))
-        cell[RATE + 0] = v1
-        cell[RATE + 1] = v2
+A port is a placeholder at first, and `link` replaces it afterwards. So methods can be traced in any
+order, and a loop counts as algebraic only if the numbers really depend on each other.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import Any
+import enum
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from motorloop.engine.circuit import CLOCK_SIGNALS, Circuit
-from motorloop.engine.jit import digest
-from motorloop.engine.layout import Layout
-from motorloop.engine.parts import period_of
-from motorloop.engine.schemes import Scheme
-from motorloop.engine.views import Numbers, View, method_of
+import numpy as np
+
+from motorloop.engine.circuit import Circuit
+from motorloop.engine.graph import (
+    WHOLE,
+    ZERO,
+    Cycle,
+    Node,
+    Rewriter,
+    convert,
+    equal,
+    function,
+    larger,
+    node,
+    parameter,
+    smaller,
+    unary,
+    variable,
+    where,
+)
+from motorloop.engine.names import Shape, count_entries, entry_names, split_entry
+from motorloop.engine.parts import VaryingDelay, arguments_of, bundle_of
+from motorloop.engine.scopes import Signal
+from motorloop.engine.tracing.bindings import Bindings, PartView
+from motorloop.engine.tracing.results import trace_method
+from motorloop.engine.tracing.values import each
 from motorloop.errors import InputError
 
-PHASES = (
-    "prepare",  # what depends only on parameters
-    "sense",  # what enters the delay line
-    "listen",  # the ticks of sources that feed the controller
-    "tick",  # those of the other clocked parts
-    "draw",  # white noise, to hold through the stages of a step
-    "observe",
-    "check",
-    "differentiate",
-    "leap",  # the step rules
-)
+DT = parameter("dt")
+STEPS = variable("steps")  # that the trial has taken
+TIME = node("time")  # of the stage at hand
+
+
+class Moment(enum.Enum):
+    """When a signal is wanted. This matters only where there are clocks."""
+
+    BETWEEN_TICKS = enum.auto()  # clocked blocks show what they hold
+    AT_TICK = enum.auto()  # those that are due show their new results
+    OWN_TICK = enum.auto()  # a clocked block computes those results from its old states
+
+
+class Channel(NamedTuple):
+    """One number in a delay line. The white noise in a signal travels in a channel of its own."""
+
+    port: Signal
+    entry: int
+    is_white: bool = False
+
+
+class _InProgress(Exception):
+    """A signal was needed while it was itself being traced."""
+
+
+def array_of(nodes: Iterable[Node], shape: Shape) -> np.ndarray:
+    """Signals are arrays of nodes. A single number has the shape ()."""
+    return np.fromiter(nodes, object, math.prod(shape)).reshape(shape)
+
+
+def is_due(block: str) -> Node:
+    """Whether a clocked block ticks at this step."""
+    return equal(_tick(block) * parameter("period", block), STEPS)
+
+
+def _tick(block: str) -> Node:
+    return convert(unary("floor", STEPS / parameter("period", block)), WHOLE)
+
+
+def algebraic_loop(cycle: Cycle, remedy: str) -> InputError:
+    ports = [str(one.data[0]) for one in reversed(cycle.nodes) if one.op == "port"]
+    names = list(dict.fromkeys(ports))
+    return InputError(
+        f"There is an algebraic loop: {' → '.join([*names, names[0]])}. Each of these needs the "
+        f"one before it at the same instant. {remedy}"
+    )
 
 
 class Wiring:
-    """The source code of a circuit's phases, and the numbers that it reads."""
+    """The signals of a circuit, each built when it is first asked for.
 
-    def __init__(self, circuit: Circuit, record: Sequence[str], scheme: Scheme) -> None:
-        self.circuit, self.scheme = circuit, scheme
-        self.layout = Layout()
-        self.calls: dict[str, dict[str, int]] = {role: {} for role in circuit.parts}
-        self.numbers = Numbers(self.layout)
-        self.values, self.tables = self.numbers.values, self.numbers.tables
-        # White noise is held through the stages of a step, which makes it Itô noise.
-        self.held_methods = {
-            role: [circuit.main_method(role)]
-            for role, part in circuit.parts.items()
-            if period_of(part) is not None or (scheme.stages > 1 and circuit.is_white(role))
+    Attributes
+    ----------
+    held
+        For each variable in which a clocked block holds a result, its block and its next value.
+    presents
+        For each read of a delay line, the value that enters the line at the same moment.
+    line_shapes
+        The shape of the signal in each delay line.
+    """
+
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit = circuit
+        self.bindings = Bindings(circuit.blocks)
+        self.errors: list[BaseException] = []
+        self.held: dict[Node, tuple[str, Node]] = {}
+        self.presents: dict[Node, Node] = {}
+        self.line_shapes: dict[Signal, Shape] = {}
+        self.has_clocks = any(block.clock for block in circuit.blocks.values())
+        self._values: dict[tuple, np.ndarray | None] = {}
+        self._unconnected: list[tuple[Moment, Signal, np.ndarray]] = []
+        self._drivers: dict[Node, Node] = {}
+        self._linker = Rewriter(self._link_port, self._needs)
+
+    def signal(self, moment: Moment, signal: Signal) -> np.ndarray:
+        """A signal, or the entries of it that are asked for."""
+        block, name, entry = signal
+        is_clocked = self.circuit.blocks[block].clock is not None
+        if moment is Moment.OWN_TICK and not is_clocked:
+            moment = Moment.AT_TICK
+        moment = moment if self.has_clocks else Moment.BETWEEN_TICKS
+        key = moment, block, name
+        if key not in self._values:
+            self._values[key] = None
+            try:
+                self._values[key] = self._build(moment, block, name)
+            finally:
+                if self._values[key] is None:
+                    del self._values[key]
+        if (value := self._values[key]) is None:
+            raise _InProgress
+        try:
+            return value.ravel()[entry] if isinstance(entry, range) else value[(*entry, ...)]
+        except IndexError:
+            raise InputError(
+                f"{signal} has the shape {value.shape}, so no entry {entry}."
+            ) from None
+
+    def states(self, block: str) -> dict[str, np.ndarray]:
+        """A block's states as variables. Those of a source have the shape of what it acts on."""
+        shapes = self.circuit.states[block]
+        if block in self.circuit.targets:
+            shapes = {name: shape or self._target_shape(block) for name, shape in shapes.items()}
+        prefix = self.circuit.prefix(block)
+        return {
+            name: array_of(
+                (variable("state", prefix + n) for n in entry_names({name: shape})), shape
+            )
+            for name, shape in shapes.items()
         }
-        watched = sorted(
-            circuit.reads.get("monitor", set()) - {*circuit.own_signals.get("monitor", ())}
+
+    def rule(self, block: str, method: str) -> dict[Node, Node]:
+        """The result of `derivative` or `step`, by state."""
+        is_clocked = self.circuit.blocks[block].clock is not None
+        result = self.signal(
+            Moment.OWN_TICK if is_clocked else Moment.BETWEEN_TICKS, Signal(block, method)
         )
-        for role, name in (*map(circuit.locate, record), *((circuit.owner(n), n) for n in watched)):
-            if role in self.held_methods and method_of(circuit.parts[role], name):
-                self.held_methods[role].append(name)  # show what was used at the last tick
-        if not getattr(circuit.parts.get("controller"), "holds_command", True):
-            self.held_methods["controller"] = []
-        self.phases = {name: _Phase(self) for name in PHASES}
-        self._connect(record)
-        self.views = [
-            View(role, circuit.parts[role], set(calls)) for role, calls in self.calls.items()
-        ]
-        self.builders = {view.name: self.numbers.source(view.name, view) for view in self.views}
-        self.source = "\n".join(phase.source(name) for name, phase in self.phases.items())
-        self.layout.close(scheme.taps, circuit.can_finish)
+        states = [state for array in self.states(block).values() for state in array.flat]
+        return dict(zip(states, map(convert, result.flat), strict=True))
 
-    @cached_property
-    def key(self) -> str:
-        """A hash of all the code, the users' included, but not of the numbers that it reads."""
-        views = [(list(v.fields), v.fingerprints) for view in self.views for v in view.walk()]
-        tables = [(table.dtype.str, table.ndim) for table in self.tables]
-        members = list(self.numbers.members.values())
-        return digest(self.source, self.scheme, self.layout.sizes, views, tables, members)
+    def connect(self) -> None:
+        """Trace what drives each port that has been read. That may read further ports."""
+        while self._unconnected:
+            moment, port, placeholders = self._unconnected.pop()
+            value = self._driver(moment, port)
+            if value.size != placeholders.size or (
+                value.ndim > 1 and value.shape != placeholders.shape
+            ):
+                raise InputError(
+                    f"{port} has the shape {placeholders.shape}, but what drives it has the shape "
+                    f"{value.shape}. Declare its length, as in "
+                    f"inputs = {{{port.name!r}: {value.size}}}."
+                )
+            self._drivers.update(zip(placeholders.flat, map(convert, value.flat), strict=True))
 
-    @property
-    def sensed(self) -> list[Any]:
-        """The plant's signals that the controller reads, in the delay line's order."""
-        return list(self.layout.blocks["sent"])
+    def link(self, root: Node) -> Node:
+        """The graph with each port joined to what drives it."""
+        try:
+            return self._linker(root)
+        except Cycle as cycle:
+            raise algebraic_loop(cycle, "Delay one of them, or pass it through a state.") from None
 
-    @property
-    def periods(self) -> list[Any]:
-        """The seconds between the ticks of each clocked part."""
-        return [
-            period
-            for part in self.circuit.parts.values()
-            if (period := period_of(part)) is not None
-        ]
+    def _needs(self, one: Node) -> tuple[Node, ...]:
+        return (self._drivers[one],) if one in self._drivers else one.args
 
-    def state_block(self, role: str) -> str:
-        """The block of the table that holds a part's states."""
-        if period_of(self.circuit.parts[role]) is not None:
-            return "held"
-        return "state" if method_of(self.circuit.parts[role], "derivative") else "stepped"
+    def _link_port(self, one: Node, args: list[Node]) -> Node | None:
+        return node("port", *args, data=one.data[:1]) if one in self._drivers else None
 
-    def state_row(self, role: str, state: str) -> int:
-        return self.layout.row(self.state_block(role), (role, state))
+    def _build(self, moment: Moment, block: str, name: str) -> np.ndarray:
+        part, meaning = self.circuit.blocks[block], self.circuit.means(block, name)
+        if meaning == "port":
+            return self._port(Moment.AT_TICK if moment is Moment.OWN_TICK else moment, block, name)
+        is_seen_from_outside = part.clock is not None and moment is not Moment.OWN_TICK
+        if meaning == "state":
+            states = self.states(block)[name]
+            if is_seen_from_outside and moment is Moment.AT_TICK:
+                following = self.rule(block, "step")
+                return array_of(
+                    (where(is_due(block), following[s], s) for s in states.flat), states.shape
+                )
+            return states
+        if meaning == "given":
+            return self._given(moment, block, "", name)
+        if is_seen_from_outside and part.holds_command and name != "failed":
+            return self._held(moment, block, name)
+        return self._call(moment, block, name)
 
-    def _connect(self, record: Sequence[str]) -> None:
-        phases, circuit = self.phases, self.circuit
-        for role, part in circuit.parts.items():
-            for state in part.states:
-                self.layout.cell(self.state_block(role), (role, state))
-        phases["differentiate"].has_white = phases["leap"].has_white = True
-        for role, part in circuit.parts.items():
-            keys = [(role, state) for state in part.states]
-            if keys and self.state_block(role) == "state":
-                phase = phases["differentiate"]
-                phase.store("rate", keys, phase.call(role, "derivative"))
-            elif keys and self.state_block(role) == "stepped":
-                phases["leap"].store("next", keys, phases["leap"].call(role, "step"))
-        for role in sorted(self.held_methods, key=circuit.place_in_loop):
-            is_clocked = period_of(circuit.parts[role]) is not None
-            name = "listen" if circuit.place_in_loop(role) < 0 else "tick" if is_clocked else "draw"
-            phases[name].tick(role)
-        signals = [phases["observe"].signal(*circuit.locate(name)) for name in record]
-        phases["observe"].store("output", record, signals)
-        fallible = [r for r in ("plant", "controller") if method_of(circuit.parts.get(r), "failed")]
-        failed = (
-            " + ".join(f"abs({phases['check'].call(r, 'failed')[0]})" for r in fallible) or "0.0"
-        )
-        finished = phases["check"].call("monitor", "finished")[0] if circuit.can_finish else "0.0"
-        phases["check"].lines.append(f"return {failed} != 0, {finished} != 0")
-        phases["sense"].is_sensing = True
-        sensed = list(self.layout.blocks["delayed"])
-        phases["sense"].store("sent", sensed, [phases["sense"].signal("plant", s) for s in sensed])
+    def _held(self, moment: Moment, block: str, name: str) -> np.ndarray:
+        """What a clocked block computed, or used, at its last tick."""
+        fresh = self.signal(Moment.OWN_TICK, Signal(block, name))
+        held = array_of((variable("held", block, name, n) for n in range(fresh.size)), fresh.shape)
+        for slot, value in zip(held.flat, fresh.flat, strict=True):
+            self.held[slot] = block, convert(value)
+        if moment is Moment.BETWEEN_TICKS:
+            return held
+        return array_of((where(is_due(block), self.held[s][1], s) for s in held.flat), held.shape)
 
+    def _call(self, moment: Moment, block: str, method: str) -> np.ndarray:
+        part = self.circuit.blocks[block]
+        bound = self.bindings.attribute(PartView(block, 0), method)
+        args = [self._argument(moment, block, method, name) for name in arguments_of(part, method)]
+        return trace_method(self.bindings, self.errors, bound, args, self._wanted(block, method))
 
-class _Phase:
-    """One function in the making. Asking for a signal writes the lines that compute it."""
+    def _wanted(self, block: str, method: str) -> dict[str, Shape] | None:
+        """The signals that a method must return, if that is fixed."""
+        circuit = self.circuit
+        if method in ("derivative", "step"):
+            return {name: array.shape for name, array in self.states(block).items()}
+        if method in ("failed", "finished"):
+            return {method: ()}
+        if (block, method) == ("controller", "command"):
+            sources = {n: circuit.connections.get(Signal("plant", n)) for n in circuit.commands}
+            driven = [n for n, source in sources.items() if source and type(source.entry) is range]
+            return {name: circuit.commands[name] for name in driven} or None
+        return None
 
-    def __init__(self, wiring: Wiring) -> None:
-        self.wiring, self.circuit, self.cell = wiring, wiring.circuit, wiring.layout.cell
-        self.lines: list[str] = []
-        self.roles: dict[str, None] = {}
-        self.results: dict[tuple[str, str], list[str]] = {}
-        self.has_white = False  # white noise has no value at an instant, so only dynamics see it
-        self.is_sensing = False
-        self.ticking: str | None = None
+    def _argument(self, moment: Moment, block: str, method: str, name: str) -> Any:
+        """A node, a new array of nodes, or a tuple of these."""
+        base, entry = split_entry(name)
+        meaning = self.circuit.means(block, base)
+        if meaning == "bundle":
+            self.bindings.attribute(PartView(block, 0), base)  # so that a change is noticed
+            names = bundle_of(self.circuit.blocks[block], base) or ()
+            return tuple(self._argument(moment, block, method, one) for one in names)
+        if meaning == "given":
+            return self._given(moment, block, method, base).copy()[()]
+        return self.signal(moment, Signal(block, base, entry)).copy()[()]
 
-    def source(self, name: str) -> str:
-        views = [f"{role} = {self.wiring.builders[role]}" for role in self.roles]
-        body = "".join(f"    {line}\n" for line in [*views, *self.lines] or ["pass"])
-        return f"def {name}(cell, tables, clock):\n{body}"
-
-    def store(self, block: str, keys: Iterable[Any], values: Iterable[str]) -> None:
-        for key, value in zip(keys, values, strict=True):
-            self.lines.append(f"{self.cell(block, key)} = {value}")
-
-    def tick(self, role: str) -> None:
-        """Update what a clocked part holds, on the steps at which it is due."""
-        part, first = self.circuit.parts[role], len(self.lines)
-        self.ticking, self.results = role, {}
-        results = {method: self.call(role, method) for method in self.wiring.held_methods[role]}
-        keys: list[Any] = [(role, m, i) for m in results for i in range(len(results[m]))]
-        values = [value for result in results.values() for value in result]
-        if period_of(part) is not None and part.states:
-            values = values + self.call(role, "step")
-            keys += [(role, state) for state in part.states]
-        self.store("held", keys, values)
-        if period_of(part) is not None:
-            self.wiring.values[role, "period"] = period_of(part)
-            period = self.cell("parameter", (role, "period"))
-            due = f"if clock.step % round({period} / clock.dt) == 0:"
-            self.lines[first:] = [due, *(f"    {line}" for line in self.lines[first:] or ["pass"])]
-
-    def signal(self, role: str, name: Any) -> str:
-        """An expression for the signal that a part knows by `name`."""
-        circuit, part = self.circuit, self.circuit.parts[role]
-        if name in part.states:
-            return self.cell(self.wiring.state_block(role), (role, name))
-        if name in circuit.inputs(role):
-            return self._with_sources(role, name)
-        if method_of(part, name):
-            return self.call(role, name)[0]
-        if name in CLOCK_SIGNALS:
-            return "(clock.step * clock.dt)" if name == "step_time" else f"clock.{name}"
-        if (bundle := circuit.bundle(role, name)) is not None:
-            return f"({''.join(f'{self.signal(role, member)}, ' for member in bundle)})"
-        if role == "monitor":
-            return self._without_white(circuit.owner(name), name)
-        if role == "controller" and name in circuit.own_signals["plant"]:
-            return self._with_sources(role, name)
+    def _given(self, moment: Moment, block: str, method: str, name: str) -> np.ndarray:
         if name == "signal":
-            if (clean := self._clean(*circuit.targets[role])) is None:
-                raise InputError(
-                    f"{type(part).__name__} needs a command or a sensed signal to act on, and "
-                    f"{circuit.targets[role][1]!r} is neither."
-                )
-            return clean
-        normal = self.cell("normal", role)
-        if name == "normal":
-            return normal
-        if "white" not in self.wiring.layout.blocks["constant"]:
-            self.wiring.phases["prepare"].store("constant", ["white"], ["1 / sqrt(clock.dt)"])
-        return f"({normal} * {self.cell('constant', 'white')})"
+            return self._undisturbed_target(moment, block)
+        if name in ("normal", "white"):
+            shape = self._target_shape(block) if block in self.circuit.targets else ()
+            draws = (node("normal", data=(block, method, n)) for n in range(math.prod(shape)))
+            scale = 1 / function("sqrt", DT)
+            return array_of((draw * scale if name == "white" else draw for draw in draws), shape)
+        given = {"time": TIME, "step_time": STEPS * DT, "dt": DT, "tick": _tick(block)}
+        return array_of([given[name]], ())
 
-    def call(self, role: str, method: str) -> list[str]:
-        """Expressions for the results of a method."""
-        circuit, count = self.circuit, self.circuit.result_count(role, method)
-        if role != self.ticking and method in self.wiring.held_methods.get(role, ()):
-            return [self.cell("held", (role, method, index)) for index in range(count)]
-        prepare = self.wiring.phases["prepare"]
-        if self is not prepare and circuit.is_constant(role, method):
-            keys = [(role, method, index) for index in range(count)]
-            if (role, method) not in prepare.results:
-                prepare.store("constant", keys, prepare.call(role, method))
-            return [self.cell("constant", key) for key in keys]
-        if (role, method) not in self.results:
-            arguments = ", ".join(self.signal(role, n) for n in circuit.arguments(role, method))
-            results = [f"v{len(self.lines)}_{index}" for index in range(count)]
-            self.lines.append(f"{', '.join(results)}, = floats({role}.{method}({arguments}))")
-            self.results[role, method] = results
-            self.roles[role] = None
-            self.wiring.calls[role][method] = count
-        return self.results[role, method]
+    def _target_shape(self, source: str) -> Shape:
+        target = self.circuit.targets[source]
+        return self._undisturbed(Moment.BETWEEN_TICKS, target).shape
 
-    def _without_white(self, role: str, name: str) -> str:
-        """A signal as it would be recorded."""
-        if not self.has_white:
-            return self.signal(role, name)
-        results, self.results, self.has_white = self.results, {}, False
-        signal = self.signal(role, name)
-        self.results, self.has_white = results, True
-        return signal
+    def _undisturbed_target(self, moment: Moment, source: str) -> np.ndarray:
+        target = self.circuit.targets[source]
+        if (
+            self.circuit.source(target.block, target.name) is None
+            and target.name not in self.circuit.commands
+        ):
+            raise InputError(
+                f"{type(self.circuit.blocks[source]).__name__} needs a command or a sensed signal "
+                f"to act on, and {target.name!r} is neither."
+            )
+        return self._undisturbed(Moment.AT_TICK if moment is Moment.OWN_TICK else moment, target)
 
-    def _clean(self, role: str, name: str) -> str | None:
-        """A part's input before any source is added, or None if only sources drive it."""
-        commands = self.circuit.plant.commands
-        if role == "plant" and name in commands and "controller" in self.circuit.parts:
-            if self.is_sensing:
-                raise InputError(
-                    f"The controller senses a signal that depends on its own command, {name!r}. "
-                    "Sense states, or methods that take only states."
-                )
-            return self.call("controller", "command")[commands.index(name)]
-        return None if name in self.circuit.inputs(role) else self.cell("delayed", name)
+    def _undisturbed(self, moment: Moment, port: Signal) -> np.ndarray:
+        """A port after its delay, and before its noise."""
+        whole = port._replace(entry=())
+        key = moment, whole
+        if key not in self._values:
+            self._values[key] = self._read_line(moment, whole)
+        value: Any = self._values[key]
+        try:
+            return value[(*port.entry, ...)]
+        except IndexError:
+            raise InputError(
+                f"{whole} has the shape {value.shape}, so no entry {port.entry}."
+            ) from None
 
-    def _with_sources(self, role: str, name: str) -> str:
-        circuit, terms = self.circuit, [self._clean(role, name)]
-        for source in (s for s, target in circuit.targets.items() if target == (role, name)):
-            if self.is_sensing and (circuit.is_white(source) or source in self.wiring.held_methods):
-                raise InputError(
-                    f"The controller senses a signal that depends on white or clocked noise on "
-                    f"{name!r}. Put sensor noise `on` the sensed signal itself."
-                )
-            if self.has_white or not circuit.is_white(source):
-                terms.append(self.call(source, "value")[0])
-        return f"({' + '.join(filter(None, terms)) or '0.0'})"
+    def _port(self, moment: Moment, block: str, name: str) -> np.ndarray:
+        value = self._undisturbed(moment, Signal(block, name)).copy()
+        is_driven = self.circuit.source(block, name) is not None
+        value = value if is_driven else np.full(value.shape, ZERO)
+        for source, target in self.circuit.targets.items():
+            if target[:2] == (block, name):
+                place = (*target.entry, ...)
+                added = self._placeholders(moment, Signal(source, "value"), value[place].shape)
+                value[place] = each(lambda a, b: b if a is ZERO else a + b, value[place], added)
+        return value
+
+    def _placeholders(self, moment: Moment, port: Signal, shape: Shape) -> np.ndarray:
+        nodes = (node("port", data=(port, moment, n)) for n in range(math.prod(shape)))
+        placeholders = array_of(nodes, shape)
+        if placeholders.flat[0] not in self._drivers:
+            self._unconnected.append((moment, port, placeholders))
+        return placeholders
+
+    def _driver(self, moment: Moment, port: Signal) -> np.ndarray:
+        """What enters a port, before any delay. A source's `value` counts as a port too."""
+        circuit = self.circuit
+        if port.block in circuit.targets and port.name == "value":
+            value = self.signal(moment, port)
+            return value if value.ndim else np.full(self._target_shape(port.block), value[()])
+        if port.entry == "delay":
+            return self.signal(moment, circuit.timing_signal(port.block, port.name))
+        if (source := circuit.source(port.block, port.name)) is None:
+            return np.full(circuit.inputs[port.block][port.name], ZERO)
+        owner = circuit.blocks[source.block]
+        is_state = circuit.means(source.block, source.name) == "state"
+        if is_state and owner.clock and owner.holds_command and port.block != "monitor":
+            held = self._held(moment, source.block, source.name)
+            return held[(*source.entry, ...)]
+        return self.signal(moment, source)
+
+    def _port_shape(self, moment: Moment, port: Signal) -> Shape:
+        if port.name in self.circuit.inputs[port.block]:
+            return self.circuit.inputs[port.block][port.name]
+        if port in self.line_shapes:
+            return self.line_shapes[port]
+        try:
+            return self._driver(moment, port).shape
+        except _InProgress:  # a cycle, in which `connect` will check this guess
+            source: Any = self.circuit.source(port.block, port.name)
+            wanted = self._wanted(source.block, source.name)
+            if not wanted or source.entry:
+                return ()
+            return next(iter(wanted.values())) if len(wanted) == 1 else (count_entries(wanted),)
+
+    def _read_line(self, moment: Moment, port: Signal) -> np.ndarray:
+        shape = self._port_shape(moment, port)
+        if (delay := self.circuit.delay_of(port.block, port.name)) is None:
+            return self._placeholders(moment, port, shape)
+        if self.circuit.is_own_delay(port.block, port.name):
+            self.bindings.attribute(PartView(port.block, 0), port.name)  # so a change is noticed
+        self.line_shapes[port] = shape
+        reads = {}
+        for when in [Moment.BETWEEN_TICKS, *[Moment.AT_TICK] * self.has_clocks]:
+            is_varying = isinstance(delay, VaryingDelay)
+            steps = self._varying_steps(when, port) if is_varying else parameter("delay", port)
+            presents = self._placeholders(when, port, shape)
+            channels = (Channel(port, n) for n in range(presents.size))
+            reads[when] = array_of(
+                (node("delayed", steps, data=(c, when)) for c in channels), shape
+            )
+            self.presents.update(zip(reads[when].flat, presents.flat, strict=True))
+        return reads[moment]
+
+    def _varying_steps(self, moment: Moment, port: Signal) -> Node:
+        """A varying delay in steps, checked against its bounds."""
+        steps = self._placeholders(moment, port._replace(entry="delay"), ())[()] / DT
+        shortest, longest = parameter("shortest", port), parameter("delay", port)
+        slack = 1e-9 * longest
+        is_outside = (steps < shortest - slack) | (steps > longest + slack)
+        self.errors.append(
+            InputError(
+                f"The delay of {port} left the bounds of its VaryingDelay. Widen `shortest` and "
+                "`longest`, or clip the signal that gives the delay."
+            )
+        )
+        bounded = smaller(longest, larger(shortest, steps))
+        return node("require", bounded, where(is_outside, len(self.errors), 0))

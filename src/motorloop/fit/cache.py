@@ -7,15 +7,14 @@ from contextlib import suppress
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
-from types import CellType, FunctionType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from motorloop import ranges
 from motorloop._version import __version__
-from motorloop.engine.capture import fingerprint
-from motorloop.engine.jit import cache_folder, digest
+from motorloop.engine.cache import cache_folder, digest
 from motorloop.engine.parameters import plain
 from motorloop.files import replacing
 from motorloop.fit import (
@@ -46,7 +45,7 @@ def path_of(problem: Problem, draws: int, seed: int) -> Path:
     sample = [column.tobytes() for column in bank.simulate_chunk(problem, SAMPLE, [0]) or ()]
     settings = [getattr(problem, field.name) for field in fields(problem)]
     loop = problem.typical
-    parts = [type(part) for part in loop.circuit.parts.values()]
+    parts = [type(part) for part in loop.parts.values()]
     methods = [member for part in parts for kind in part.__mro__ for member in vars(kind).values()]
     key = digest(
         (draws, seed, sample, loop.describe()),
@@ -58,18 +57,10 @@ def path_of(problem: Problem, draws: int, seed: int) -> Path:
     return cache_folder() / f"{key}.fit.npz"
 
 
-def _fingerprints(candidates: list[Any]) -> Iterator[str]:
-    """Of the functions among them. If one reads an opaque object, only its own code counts."""
+def _fingerprints(candidates: list[Any]) -> Iterator[Any]:
     for function in candidates:
         if isinstance(function, FunctionType) and not function.__name__.startswith("_" * 2):
-            first, second = (fingerprint(function, set()) for _ in range(2))
-            yield first if first == second else fingerprint(_bare(function), set())
-
-
-def _bare(function: FunctionType) -> FunctionType:
-    """The same code, without its globals, defaults and enclosed values."""
-    cells = tuple(CellType(None) for _ in function.__code__.co_freevars)
-    return FunctionType(function.__code__, {}, closure=cells)
+            yield function.__code__.co_code
 
 
 def load(path: Path) -> Learned | None:

@@ -2,17 +2,31 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from motorloop.checks import FINITE
-from motorloop.engine.batch import split
+from motorloop.engine import lanes
+from motorloop.engine.ensemble import LARGE_BATCH, Batch, split
+from motorloop.engine.jit import kernel
+from motorloop.engine.names import entry_names
 from motorloop.errors import InputError, unknown
 from motorloop.learn import Task
-from motorloop.learn.episodes import CUT_OFF, DIVERGED, DIVERGENCE, RUNNING, Episodes, Moves, World
+from motorloop.learn.episodes import (
+    CUT_OFF,
+    DIVERGED,
+    DIVERGENCE,
+    RUNNING,
+    Episodes,
+    World,
+    act,
+    observe,
+    outcome,
+    restart,
+)
 
 LARGEST = float(np.finfo(np.float32).max)  # of any observed value
 
@@ -27,39 +41,41 @@ class Ports(NamedTuple):
     truncated: np.ndarray
 
 
-def _build_turn(moves: Moves) -> Callable[..., bool]:
-    restart, act, play, outcome, observe = moves
+def _take_turn(world: World, ports: Ports, scale: Any, is_step: bool) -> bool:
+    """Start the lanes whose episodes are over. In a step, the others play a period first.
 
-    def turn(world: World, ports: Ports, scale: Any, is_step: bool) -> bool:
-        """Start the lanes whose episodes are over. In a step, the others play a period first.
+    Returns whether any has diverged.
+    """
+    has_diverged = is_anyone_starting = False
+    if is_step:
+        for lane, action in enumerate(ports.actions):
+            for place in range(len(action) if len(scale) else 0):
+                middle, half = scale[place]
+                action[place] = middle + half * min(max(action[place], -1.0), 1.0)
+            act(world, lane, action)
+        lanes.advance(world.lanes, world.period)
+    for lane in range(len(ports.rewards)):
+        if ports.terminated[lane] or ports.truncated[lane]:
+            restart(world, lane)
+            reward, standing, is_anyone_starting = 0.0, RUNNING, True
+        elif is_step:
+            reward, standing, _ = outcome(world, lane)
+            has_diverged |= standing == DIVERGED
+        else:
+            continue
+        ports.rewards[lane] = reward
+        ports.truncated[lane] = standing == CUT_OFF
+        ports.terminated[lane] = standing not in (RUNNING, CUT_OFF)
+    if is_anyone_starting:
+        lanes.begin(world.lanes)
+    for lane, observation in enumerate(ports.observations):
+        observe(world, lane, observation)
+        for place, value in enumerate(observation):  # a run that diverged has ended
+            observation[place] = value if abs(value) <= LARGEST else 0.0
+    return has_diverged
 
-        Returns whether any has diverged.
-        """
-        has_diverged = False
-        if is_step:
-            for lane, action in enumerate(ports.actions):
-                for place in range(len(action) if len(scale) else 0):
-                    middle, half = scale[place]
-                    action[place] = middle + half * min(max(action[place], -1.0), 1.0)
-                act(world, lane, action)
-            play(world)
-        for lane, observation in enumerate(ports.observations):
-            if ports.terminated[lane] or ports.truncated[lane]:
-                restart(world, lane)
-                reward, standing = 0.0, RUNNING
-            elif is_step:
-                reward, standing, _ = outcome(world, lane)
-                has_diverged |= standing == DIVERGED
-            else:
-                continue
-            ports.rewards[lane], ports.truncated[lane] = reward, standing == CUT_OFF
-            ports.terminated[lane] = standing not in (RUNNING, CUT_OFF)
-            observe(world, lane, observation)
-            for place, value in enumerate(observation):  # a run that diverged has ended
-                observation[place] = value if abs(value) <= LARGEST else 0.0
-        return has_diverged
 
-    return turn
+_compiled_turn = kernel(_take_turn, calls=(restart.py_func,))
 
 
 class Copies:
@@ -80,16 +96,20 @@ class Copies:
             *(np.zeros(self.count, kind) for kind in (float, bool, bool)),
         )
         self._squeezed = self.ports.actions.squeeze().shape
-        self.batches: list[tuple[World, Ports]] = []
+        self.batches: list[tuple[Batch, World, Ports]] = []
         self._turn: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_turn": None}
+        """A batch holds addresses, so only what changes in it is kept."""
+        return vars(self) | {"_turn": None, "batches": [_changing(w) for _, w, _ in self.batches]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if self.batches:  # a copied view is no longer a view
-            self._connect([world for world, _ in self.batches])
+        if saved := state["batches"]:
+            self._seed(0)
+            for (_, world, _), arrays in zip(self.batches, saved, strict=True):
+                for array, values in zip(_changing(world), arrays, strict=True):
+                    array[:] = values
 
     def reset(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         """Start new episodes. Without a seed, the noise goes on from where it was."""
@@ -101,7 +121,9 @@ class Copies:
             raise InputError(f"reset_mask must hold {self.count} booleans, one for each copy.")
         starts = usual = self.episodes.starts.copy()
         if "initial" in options:
-            starts = self.episodes.start_rows(self.task.replace(initial=options["initial"]).starts)
+            starts = self.episodes.start_ranges(
+                self.task.replace(initial=options["initial"]).starts
+            )
         if seed is not None:
             if not is_reset.all():
                 raise InputError("A seed starts all copies anew. Leave out the seed or reset_mask.")
@@ -141,34 +163,34 @@ class Copies:
 
     def signals(self) -> list[dict[str, float]]:
         """For each copy, the plant's true states, and its commands if the actions are those."""
-        plant, row = self.task.loop.plant, self.episodes.ensemble.wiring.state_row
-        rows = {state: row("plant", state) for state in plant.states}
-        if not self.task.gains:
-            rows |= {
-                c: row("controller", a)
-                for c, a in zip(plant.commands, self.task.agent.action, strict=True)
-            }
-        return [
-            {name: world.memory.table[place, lane] for name, place in rows.items()}
-            for world, ports in self.batches
-            for lane in range(len(ports.rewards))
-        ]
+        task, model = self.task, self.episodes.model
+        paths = {name: name for name in entry_names(model.circuit.states["plant"])}
+        if not task.gains:
+            actions = (f"controller.{action}" for action in task.agent.action)
+            paths |= zip(task.commands, actions, strict=True)
+        rows = [model.state_number(path) for path in paths.values()]
+        tables = (batch.memory[:, rows].swapaxes(1, 2) for batch, _, _ in self.batches)
+        copies = np.concatenate([table.reshape(-1, len(rows)) for table in tables])
+        return [dict(zip(paths, values, strict=True)) for values in copies[: self.count]]
 
     def _seed(self, seed: int) -> None:
         self.episodes.seed(seed)
-        self._connect([self.episodes.world(lanes) for lanes in split(self.count, 1)])
-
-    def _connect(self, worlds: list[World]) -> None:
-        shares = (Ports(*(array[lanes] for array in self.ports)) for lanes in split(self.count, 1))
-        self.batches = list(zip(worlds, shares, strict=True))
-        types = tuple(map(numba.typeof, example := (*self.batches[0], self.scale, True)))
-        kernel = self.episodes.compile(_build_turn, "turn", example)
-        self._turn = kernel.compile(types)  # its entry point, so that a step skips the dispatch
+        self.batches = [
+            (*self.episodes.world(copies), Ports(*(array[copies] for array in self.ports)))
+            for copies in split(self.count, 1, LARGE_BATCH)
+        ]
+        types = tuple(map(numba.typeof, (*self.batches[0][1:], self.scale, True)))
+        self._turn = _compiled_turn.compile(types)  # its entry point, so a step skips the dispatch
 
     def _take_turn(self, is_step: bool) -> None:
-        for world, ports in self.batches:
+        for batch, world, ports in self.batches:
             if self._turn(world, ports, self.scale, is_step):
+                batch.raise_faults()
                 warnings.warn(f"{DIVERGENCE}, and counts as failed.", RuntimeWarning, stacklevel=4)
+
+
+def _changing(world: World) -> tuple[np.ndarray, ...]:
+    return world.lanes.memory, world.lanes.step, world.words
 
 
 def _scale(limits: Any, size: int) -> np.ndarray:

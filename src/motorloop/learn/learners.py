@@ -19,7 +19,7 @@ from motorloop.checks import (
 )
 from motorloop.controllers.tile_policy import TilePolicy, as_dataset
 from motorloop.display import Plottable
-from motorloop.engine.batch import split
+from motorloop.engine.ensemble import split
 from motorloop.engine.random import LEARNER, seed_generators
 from motorloop.errors import ConvergenceError, InputError
 from motorloop.files import PathLike
@@ -166,23 +166,23 @@ def _train(
     progress: Progress | None,
 ) -> None:
     lanes.seed(seed)
-    words = seed_generators(seed, [LEARNER], np.arange(lanes.count))
+    words = seed_generators(seed, [(LEARNER,)], np.arange(lanes.count))
     _, tilings, observed = everyone.offsets.shape
 
-    def arguments(batch: slice) -> tuple:
-        sizes = (observed, float), (tilings, int), (len(rule.actions), float)
-        scratch = Scratch(words[:, batch].copy(), *(np.empty(*size) for size in sizes))
-        return lanes.world(batch), rule, Learners(*(array[batch] for array in everyone)), scratch
-
-    learn = lanes.compile(traces.build_learning, traces.KEY, (*arguments(slice(0, 1)), 0))
     cancelled, tally = threading.Event(), Tally(everyone.rewards.size, progress)
 
     def train(batch: slice) -> None:
-        world, _, learners, scratch = arguments(batch)
+        running, world = lanes.world(batch)
+        learners = Learners(*(array[batch] for array in everyone))
+        met = np.empty((running.count, tilings), int)
+        scratch = Scratch(
+            words[:, batch].copy(), np.empty(observed), met, np.empty(len(rule.actions))
+        )
         work = len(learners.progress) * (world.period + learners.traces.shape[1])
         done = 0
         while done < learners.rewards.size and not cancelled.is_set():
-            learn(world, rule, learners, scratch, math.ceil(_WORK_PER_CALL / work))
+            traces.learn(world, rule, learners, scratch, math.ceil(_WORK_PER_CALL / work))
+            running.raise_faults()
             if (learners.outcomes == DIVERGED).any():
                 raise ConvergenceError(
                     f"{DIVERGENCE}. Shorten dt, or end such episodes by the plant's `failed`."

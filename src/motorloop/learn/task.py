@@ -7,6 +7,7 @@ import numpy as np
 
 from motorloop.checks import FINITE
 from motorloop.controllers import Agent
+from motorloop.engine.names import entry_names, shapes_of
 from motorloop.engine.parameters import Parameters, Positive
 from motorloop.engine.parts import Monitor
 from motorloop.errors import InputError, unknown
@@ -26,6 +27,7 @@ class Reward(Monitor):
     fall: float = 0.0
 
     states = ("earned",)
+    hooks = (*Monitor.hooks, "rate", "reward")
 
     def rate(self) -> float:
         return 0.0
@@ -89,14 +91,29 @@ class Task(Parameters):
     @property
     def agent(self) -> Agent:
         """The controller whose actions are still to be chosen."""
-        plant = self.loop.plant
-        observe = plant.states if self.observe is None else self.observe
-        return Agent(self.period, observe, self.memory, self.gains, len(plant.commands))
+        observe = self.loop.plant.states if self.observe is None else self.observe
+        observe, gains = self._entries(observe), self._entries(self.gains)
+        return Agent(self.period, observe, self.memory, gains, len(self.commands))
+
+    @property
+    def commands(self) -> list[str]:
+        """The plant's commands, with each entry of a vector on its own."""
+        return entry_names(shapes_of(self.loop.plant.commands, "commands"))
+
+    def _entries(self, names: Any) -> Any:
+        """Names of signals, with those of the plant's vector states replaced by their entries."""
+        shapes = shapes_of(self.loop.plant.states, "states")
+        names = (names,) if isinstance(names, str) else names
+        if not isinstance(names, tuple | list | Mapping):
+            return names  # the agent refuses it
+        return tuple(
+            e for n in names for e in (entry_names({n: shapes[n]}) if n in shapes else [n])
+        )
 
     @property
     def observed(self) -> list[str]:
         """What each value in an observation is: signals, then commands from newest to oldest."""
-        return [*self.agent.observe, *self.loop.plant.commands * self.memory]
+        return [*self.agent.observe, *self.commands * self.memory]
 
     @property
     def starts(self) -> dict[str, tuple[float, float]]:
@@ -107,8 +124,8 @@ class Task(Parameters):
             )
         ranges = {}
         for name, given in (self.initial or {}).items():
-            if name not in self.loop.plant.states:
-                raise unknown("name in initial:", name, self.loop.plant.states)
+            if name not in (states := self._entries(self.loop.plant.states)):
+                raise unknown("name in initial:", name, states)
             values = FINITE.numbers(f"initial {name}", given)
             if values.ndim and (isinstance(given, np.ndarray) or values.shape != (2,)):
                 raise InputError(f"initial {name} must be one value, or a tuple (low, high).")
@@ -119,7 +136,7 @@ class Task(Parameters):
         """Actions to choose from, with a row for each."""
         rows, names = (
             FINITE.numbers("actions", actions),
-            self.agent.gains or self.loop.plant.commands,
+            self.agent.gains or self.commands,
         )
         rows = rows[:, np.newaxis] if rows.ndim == 1 and len(names) == 1 else rows
         if rows.shape[1:] != (len(names),):

@@ -6,24 +6,23 @@ A tile's trace e is 1 when it is met, and shrinks by γλ at each later decision
 action last taken in that tile. Only the traces that still count are kept, in a list.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from motorloop.controllers import tile_policy
-from motorloop.engine.capture import fingerprint
-from motorloop.engine.jit import digest, inline
-from motorloop.engine.random import uniform
-from motorloop.learn.episodes import CUT_OFF, RUNNING, Moves, World
+from motorloop.engine import lanes
+from motorloop.engine.jit import inline, kernel
+from motorloop.learn.episodes import CUT_OFF, RUNNING, World, act, observe, outcome, restart
 
 LEAST_TRACE = 1e-6
 TRACE = np.dtype([("size", "f8"), ("tiling", "i4"), ("tile", "i4"), ("action", "i4")], align=True)
-PROGRESS = np.dtype([("episode", "i8"), ("traces", "i8"), ("value", "f8")])
+PROGRESS = np.dtype(
+    [("episode", "i8"), ("traces", "i8"), ("value", "f8"), ("is_playing", "?")], align=True
+)
 
-_SHARED: Any = tile_policy.tile_of, tile_policy.draw_softmax
-_tile_of, _draw_softmax = map(inline, _SHARED)
-KEY = digest("actor-critic", *(fingerprint(function, set()) for function in _SHARED))
+_tile_of = inline(tile_policy.tile_of)
+_draw_softmax = inline(tile_policy.draw_softmax)
 
 
 class Rule(NamedTuple):
@@ -54,14 +53,15 @@ class Learners(NamedTuple):
 class Scratch(NamedTuple):
     words: np.ndarray  # each learner's generator
     observation: np.ndarray
-    met: np.ndarray  # the observation's tile in each tiling
+    met: np.ndarray  # for each learner, the observation's tile in each tiling
     summed: np.ndarray  # each action's preference
 
 
 @inline
-def _locate(rule: Rule, learners: Learners, lane: int, scratch: Scratch) -> None:
+def _locate(world: World, rule: Rule, learners: Learners, lane: int, scratch: Scratch) -> None:
+    observe(world, lane, scratch.observation)
     for tiling, offsets in enumerate(learners.offsets[lane]):
-        scratch.met[tiling] = _tile_of(scratch.observation, rule.ranges, rule.tiles, offsets)
+        scratch.met[lane, tiling] = _tile_of(scratch.observation, rule.ranges, rule.tiles, offsets)
 
 
 @inline
@@ -95,13 +95,13 @@ def _reinforce(rule: Rule, learners: Learners, lane: int, error: float, met: Any
 @inline
 def _choose(learners: Learners, lane: int, scratch: Scratch) -> int:
     """Draw an action, and leave a trace of it in each tile."""
-    met, summed, progress = scratch.met, scratch.summed, learners.progress[lane]
+    met, summed, progress = scratch.met[lane], scratch.summed, learners.progress[lane]
     summed[:] = 0.0
     for tiling in range(len(met)):
         preferences = learners.preferences[lane, tiling, met[tiling]]
         for action in range(len(summed)):
             summed[action] += preferences[action]
-    action = _draw_softmax(summed, uniform(scratch.words, lane))
+    action = _draw_softmax(summed, lanes.uniform(scratch.words, lane))
     for tiling in range(len(met)):
         trace = learners.traces[lane, progress.traces + tiling]
         trace.size, trace.tiling, trace.tile, trace.action = 1.0, tiling, met[tiling], action
@@ -110,42 +110,47 @@ def _choose(learners: Learners, lane: int, scratch: Scratch) -> int:
     return action
 
 
-def build_learning(moves: Moves) -> Callable[..., None]:
-    """The kernel that takes a batch of learners through some decisions."""
-    restart, act, play, outcome, observe = moves
+@inline
+def _review(world: World, rule: Rule, learners: Learners, lane: int, scratch: Scratch) -> None:
+    """Learn from the action that has been played, and close the episode if it is over."""
+    progress, met = learners.progress[lane], scratch.met[lane]
+    reward, standing, seconds = outcome(world, lane)
+    _locate(world, rule, learners, lane, scratch)
+    future = _value(learners.values[lane], met) if standing in (RUNNING, CUT_OFF) else 0.0
+    _reinforce(rule, learners, lane, reward + rule.discount * future - progress.value, met)
+    learners.rewards[lane, progress.episode] += reward
+    if standing != RUNNING:
+        learners.outcomes[lane, progress.episode] = standing
+        learners.durations[lane, progress.episode] = seconds
+        progress.episode += 1
+        progress.traces = 0
+        progress.is_playing = False
 
-    def learn(world: World, rule: Rule, learners: Learners, scratch: Scratch, turns: int) -> None:
-        episodes = learners.rewards.shape[1]
-        for _ in range(turns):
-            is_anyone_left = False
-            for lane, progress in enumerate(learners.progress):
-                if progress.episode == episodes:
-                    continue
-                if progress.traces:  # an action has been played
-                    reward, standing, seconds = outcome(world, lane)
-                    observe(world, lane, scratch.observation)
-                    _locate(rule, learners, lane, scratch)
-                    goes_on = standing in (RUNNING, CUT_OFF)
-                    future = _value(learners.values[lane], scratch.met) if goes_on else 0.0
-                    error = reward + rule.discount * future - progress.value
-                    _reinforce(rule, learners, lane, error, scratch.met)
-                    learners.rewards[lane, progress.episode] += reward
-                    if standing != RUNNING:
-                        learners.outcomes[lane, progress.episode] = standing
-                        learners.durations[lane, progress.episode] = seconds
-                        progress.episode, progress.traces = progress.episode + 1, 0
-                else:
-                    standing = CUT_OFF
-                if progress.episode == episodes:
-                    continue
-                if standing != RUNNING:
-                    restart(world, lane)
-                    observe(world, lane, scratch.observation)
-                    _locate(rule, learners, lane, scratch)
-                act(world, lane, rule.actions[_choose(learners, lane, scratch)])
+
+def _learn(world: World, rule: Rule, learners: Learners, scratch: Scratch, turns: int) -> None:
+    """Take a batch of learners through some decisions."""
+    episodes = learners.rewards.shape[1]
+    for _ in range(turns):
+        is_anyone_left = is_anyone_starting = False
+        for lane, progress in enumerate(learners.progress):
+            if progress.is_playing:
+                _review(world, rule, learners, lane, scratch)
+            if progress.episode < episodes:
                 is_anyone_left = True
-            if not is_anyone_left:
-                break
-            play(world)
+                if not progress.is_playing:
+                    restart(world, lane)
+                    is_anyone_starting = True
+        if not is_anyone_left:
+            break
+        if is_anyone_starting:
+            lanes.begin(world.lanes)
+        for lane, progress in enumerate(learners.progress):
+            if progress.episode < episodes:
+                if not progress.is_playing:
+                    _locate(world, rule, learners, lane, scratch)
+                    progress.is_playing = True
+                act(world, lane, rule.actions[_choose(learners, lane, scratch)])
+        lanes.advance(world.lanes, world.period)
 
-    return learn
+
+learn = kernel(_learn, calls=(tile_policy.tile_of,))

@@ -1,7 +1,5 @@
 """A joint, and the spring through which an oscillator drives it."""
 
-from typing import Any
-
 from motorloop.engine.parameters import Limit, Positive
 from motorloop.engine.parts import Controller, Plant
 from motorloop.oscillators.matsuoka import Oscillator, Values
@@ -43,27 +41,12 @@ class Spring(Controller):
     damping: float = 1.0
 
     outputs = ("output",)
-    starts_whole = True
+    includes = ("oscillator",)
     units = {"output": "rad"}
 
-    @property
-    def states(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self.oscillator.states
-
-    def initial_states(self) -> dict[str, Any]:
-        return self.oscillator.initial_states()
-
-    def check_step(self, dt: float) -> None:
-        self.oscillator.check_step(dt)
-
-    def derivative(self, states: Values, angle: float) -> Values:
-        return self.oscillator.derivative(states, angle)
-
-    def output(self, states: Values) -> float:
-        return self.oscillator.output(states)
+    def signal(self, angle: float) -> float:
+        """What the oscillator hears."""
+        return angle
 
     def command(self, output: float, angle: float, velocity: float) -> float:
         return self.stiffness * (output - angle) - self.damping * velocity
-
-    def failed(self, states: Values) -> bool:
-        return self.oscillator.failed(states)

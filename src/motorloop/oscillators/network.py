@@ -6,11 +6,10 @@ import numpy as np
 import xarray as xr
 
 from motorloop.checks import POSITIVE
-from motorloop.engine.tuples import with_item
 from motorloop.errors import InputError
 from motorloop.oscillators.matsuoka import Matsuoka, Oscillator, Values
 
-MAX_STATES = 1000  # the longest tuple that Numba compiles
+MAX_STATES = 1000  # compiling so many takes about a minute
 
 
 class Network(Oscillator):
@@ -64,7 +63,7 @@ class Network(Oscillator):
         self.unit.replace(rise_time=quickest).check_step(dt)
 
     @property
-    def states(self) -> tuple[str, ...]:  # type: ignore[override]
+    def states(self) -> tuple[str, ...]:
         return tuple(f"{name}_{i}" for i in range(len(self.weights)) for name in self.unit.states)
 
     def initial_states(self) -> dict[str, Any]:
@@ -83,10 +82,6 @@ class Network(Oscillator):
         return xr.concat(outputs, "unit").assign_coords(unit=places).rename("output")
 
     @property
-    def _crossed(self) -> np.ndarray:
-        return np.zeros(self.weights.shape) if self.crossed is None else self.crossed
-
-    @property
     def _tempos(self) -> np.ndarray:
         return np.ones(len(self.weights)) if self.tempos is None else self.tempos
 
@@ -98,32 +93,19 @@ class Network(Oscillator):
     def _size(self) -> int:
         return len(self.unit.states)
 
-    # Arrays, because a variable index into a long tuple is slow to compile.
     def derivative(self, states: Values, signal: float) -> Values:
-        rows = np.array(states).reshape(-1, self._size)
-        changes = np.empty_like(rows)
-        for i in range(len(rows)):
-            on_extensor = on_flexor = 0.0
-            for j in range(len(rows)):
-                ye, yf = max(rows[j, 0], 0.0), max(rows[j, 1], 0.0)
-                on_extensor += self.weights[i, j] * ye + self._crossed[i, j] * yf
-                on_flexor += self.weights[i, j] * yf + self._crossed[i, j] * ye
-            heard = self._hearing[i] * signal
-            own = self.unit._rates(
-                rows[i], heard, self.coupling * on_extensor, self.coupling * on_flexor
-            )
-            for place, rate in enumerate(own):
-                changes[i, place] = self._tempos[i] * rate
-        rates = states
-        for place, rate in enumerate(changes.ravel()):
-            rates = with_item(rates, place, rate)
-        return rates
+        copies = np.reshape(states, (-1, self._size))
+        firing = np.maximum(copies[:, :2], 0.0)  # of each extensor and flexor
+        inhibition = self.weights @ firing
+        if self.crossed is not None:
+            inhibition += self.crossed @ firing[:, ::-1]
+        inhibition *= self.coupling
+        heard = self._hearing * signal
+        rates = [self.unit._rates(copies[i], heard[i], *inhibition[i]) for i in range(len(copies))]
+        return tuple((self._tempos[:, np.newaxis] * np.array(rates)).ravel())
 
     def output(self, states: Values) -> float:
         return self.unit.output(states)
 
     def failed(self, states: Values) -> bool:
-        has_failed = False
-        for row in np.array(states).reshape(-1, self._size):
-            has_failed |= self.unit.failed(row)
-        return has_failed
+        return any(self.unit.failed(copy) for copy in np.reshape(states, (-1, self._size)))

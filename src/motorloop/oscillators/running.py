@@ -23,16 +23,6 @@ _STEPS_PER_SAMPLE = 5  # a step that the engine allows then gives 4 or more samp
 _SETTLING = 10.0, 40.0, 160.0, 640.0  # seconds
 
 
-class Replayed(Recorded):
-    """Recordings end to end. Each trial plays the `length` seconds from its own `start`."""
-
-    start: float = 0.0
-    length: float = 0.0
-
-    def value(self, time: float) -> float:
-        return Recorded.value(self, self.start + min(time, self.length))
-
-
 def respond(
     system: Oscillator | Loop,
     signal: Source | Sequence[Source] | xr.DataArray | None = None,
@@ -60,9 +50,10 @@ def respond(
         raise InputError("A recording sets the duration. Leave it out, or cut the recording.")
     source = _replayed(signal)
     options = {"dt": min(0.001, 1 / source.rate), "rate": source.rate, **options}
-    duration = source.length + 2 * POSITIVE.number("dt", options["dt"])  # past the last sample
+    length = (signal.sizes["time"] - 1) / source.rate
+    duration = length + 2 * POSITIVE.number("dt", options["dt"])  # past the last sample
     run = _simulate(_driven(loop, source), duration, **options)
-    run = run.sel(time=slice(source.length + 1e-6 / source.rate))
+    run = run.sel(time=slice(length + 1e-6 / source.rate))
     run = run.assign_coords(time=run["time"].copy(data=run["time"] + signal["time"].values[0]))
     if run.sizes["time"] == signal.sizes["time"]:
         run = run.assign_coords(time=run["time"].copy(data=signal["time"].values))
@@ -124,7 +115,7 @@ def tongues(
     frequency, amplitude = np.meshgrid(frequencies, amplitudes, indexing="ij")
     loop = _driven(loop, Sine(amplitude.ravel(), frequency.ravel()))
     response = response or (
-        "output" if isinstance(loop.plant, Oscillator) else loop.plant.states[0]
+        "output" if isinstance(loop.plant, Oscillator) else next(iter(loop.plant.states))
     )
     record = [response, reference or _entrance(loop)]
 
@@ -186,7 +177,7 @@ def _driven(loop: Loop, signal: Any) -> Loop:
     return loop.replace(inputs=(*loop.replace(noise=None).sources, *added))
 
 
-def _replayed(signal: xr.DataArray) -> Replayed:
+def _replayed(signal: xr.DataArray) -> Recorded:
     rate, rows = 1 / interval_of(signal), np.atleast_2d(signal.transpose(..., "time").values)
     if rows.ndim > 2:
         raise InputError(f"The recording is over {signal.dims}. Give (trial, time), or only time.")
@@ -194,9 +185,7 @@ def _replayed(signal: xr.DataArray) -> Replayed:
         raise InputError(
             "The recording has gaps (NaN). Fill them: 0 means that there is no signal."
         )
-    count, length = rows.shape
-    start = np.arange(count) * length / rate if count > 1 else 0.0
-    return Replayed(rows.ravel(), rate, start=start, length=(length - 1) / rate)
+    return Recorded(rows if len(rows) > 1 else rows[0], rate)
 
 
 def _simulate(loop: Loop, duration: float, **options: Any) -> xr.Dataset:

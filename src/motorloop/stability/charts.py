@@ -57,12 +57,12 @@ def survival(
     `options` go to `simulate`.
     """
     points, axes = _spread(loop, axes, SURVIVAL_POINTS, whole("trials", trials))
-    if not hasattr(loop.plant, "failed"):
+    if not any(hasattr(block, "failed") for block in loop.circuit.blocks.values()):
         raise InputError(f"{type(loop.plant).__name__} cannot fall. Give it a method `failed`.")
     shape = [len(values) for values in axes.values()]
     streams = np.tile(np.arange(trials), math.prod(shape))
     rate = 1 / max(POSITIVE.number("duration", duration) / 20, options.get("dt", 0.001))
-    states = loop.plant.states
+    states = list(loop.plant.states)
     run = simulate(points, duration, record=states, rate=rate, streams=streams, **options)
     moved = [run[state].values.reshape(*shape, -1).any(axis=-1) for state in states]
     is_disturbed = np.any(moved, axis=0)

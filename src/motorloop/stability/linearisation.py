@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from motorloop.checks import by_name
-from motorloop.engine.batch import fill_table, starting_rows
-from motorloop.engine.linear import Jacobians, jacobians, probe_directions
-from motorloop.engine.schemes import EULER
-from motorloop.engine.wiring import Wiring
+from motorloop.engine.graph import ordered
+from motorloop.engine.model import Model, Slopes, probe_directions
+from motorloop.engine.wiring import STEPS, TIME
 from motorloop.errors import ConvergenceError, InputError
 from motorloop.loop import Loop
 
@@ -34,24 +32,51 @@ def linearise(loop: Loop, near: Mapping[str, Any] | None = None) -> Linear:
     """Linearise at the equilibrium nearest to the states `near`, without noise or timed inputs."""
     loop, trials = loop.replace(noise=None, inputs=None), np.arange(loop.trials or 1)
     circuit = loop.circuit
-    wiring = Wiring(circuit, [], EULER)
-    if wiring.layout.sizes.stepped or wiring.layout.sizes.held:
-        raise InputError(f"A loop with a clock or a step rule has no such roots. {_SURVIVAL}")
-    if any({"time", "step_time"} & names for names in circuit.reads.values()):
-        raise InputError(f"A loop whose parts depend on the time has no such roots. {_SURVIVAL}")
-    rows = starting_rows(wiring, by_name("near", near, circuit.state_keys))
-    table = fill_table(wiring, rows, trials)
-    slopes = _settle(wiring, table)
-    _require_smooth(wiring, table, slopes)
-    delays = np.zeros((len(trials), len(wiring.sensed)))
-    for signal, name in enumerate(wiring.sensed):
-        delays[:, signal] = loop.delay_of(name)
+    model = Model(circuit, _DT)
+    _require_continuous(model)
+    given = circuit.given_states("near", near)
+    states = np.zeros((len(model.equations.rates), len(trials)))
+    for path, value in given.items():
+        states[model.state_number(path)] = value
+    slopes = _settle(model, trials, states)
+    _require_smooth(model, trials, states, slopes)
     kept = _drivers(slopes)
-    own, gain = slopes.own[:, kept][:, :, kept], slopes.gain[:, kept]
-    return Linear(own, gain, slopes.sensor[:, :, kept], delays)
+    system = _by_route(slopes, model.delays(trials, states))
+    own, gain = system.own[:, kept][:, :, kept], system.gain[:, kept]
+    return Linear(own, gain, system.sensor[:, :, kept], system.delay)
 
 
-def _drivers(slopes: Jacobians) -> np.ndarray:
+def _require_continuous(model: Model) -> None:
+    equations = model.equations
+    if equations.steps or equations.ticks:
+        raise InputError(f"A loop with a clock or a step rule has no such roots. {_SURVIVAL}")
+    if {TIME, STEPS} & {*ordered([*equations.rates.values(), *equations.sent.values()])}:
+        raise InputError(f"A loop whose parts depend on the time has no such roots. {_SURVIVAL}")
+
+
+def _by_route(slopes: Slopes, delays: np.ndarray) -> Linear:
+    """Where one delay line feeds another, each route from a state counts as one delayed signal."""
+    feeds: Any = slopes.through.any(axis=0)
+    routes: list[Any] = [(n, slopes.sensor[:, n], delays[:, n], 1) for n in range(len(feeds))]
+    for last, sensor, delay, length in routes:  # which grows as longer routes are found
+        if length > len(feeds):
+            raise InputError(
+                "A delayed signal in this loop depends on its own past, as in acceleration "
+                f"feedback. The roots of such a neutral equation are not supported. {_SURVIVAL}"
+            )
+        for following in np.flatnonzero(feeds[:, last]):
+            through = slopes.through[:, following, [last]]
+            routes.append((following, through * sensor, delay + delays[:, following], length + 1))
+    if not feeds.any():
+        return Linear(slopes.own, slopes.gain, slopes.sensor, delays)
+    routes = [
+        route for route in routes if route[1].any() and slopes.gain[..., route[0]].any()
+    ] or routes[:1]
+    lasts, sensors, totals, _ = zip(*routes, strict=True)
+    return Linear(slopes.own, slopes.gain[..., lasts], np.stack(sensors, 1), np.stack(totals, 1))
+
+
+def _drivers(slopes: Slopes) -> np.ndarray:
     """Which states count. Passengers, such as a heading, act on none of these, and may drift."""
     kept: Any = np.ones(slopes.own.shape[1], bool)
     while True:
@@ -61,54 +86,53 @@ def _drivers(slopes: Jacobians) -> np.ndarray:
         kept = is_read
 
 
-def _settle(wiring: Wiring, table: np.ndarray) -> Jacobians:
-    """Move the table's states to an equilibrium by Newton's method, and return the slopes there."""
-    rows = wiring.layout.rows("state")
+def _settle(model: Model, trials: np.ndarray, states: np.ndarray) -> Slopes:
+    """Move the states to an equilibrium by Newton's method, and return the slopes there."""
     for _ in range(30):
-        sides = (jacobians(wiring, table, nudge, _DT) for nudge in (_NUDGE, -_NUDGE))
-        slopes = Jacobians(*((a + b) / 2 for a, b in zip(*sides, strict=True)))
+        sides = (model.linearise(trials, states, nudge) for nudge in (_NUDGE, -_NUDGE))
+        slopes = Slopes(*((a + b) / 2 for a, b in zip(*sides, strict=True)))
         if not all(np.isfinite(array).all() for array in slopes):
             break
         kept = _drivers(slopes)
-        closed, rate = (slopes.own + slopes.gain @ slopes.sensor)[:, kept], slopes.rate[:, kept]
+        closed, rate = slopes.closed[:, kept], slopes.rate[:, kept]
         tolerance = 1e-11 * (1 + abs(closed).sum(axis=2))
         if (abs(rate) > tolerance).any():
-            table[rows] -= (np.linalg.pinv(closed) @ rate[..., np.newaxis])[..., 0].T
+            states -= (np.linalg.pinv(closed) @ rate[..., np.newaxis])[..., 0].T
             continue
         # A state may only seem to be a passenger, where its effect has no slope. So let it drift.
         if not kept.all():
-            table[rows][~kept] += slopes.rate[:, ~kept].T
-            if (abs(jacobians(wiring, table, _NUDGE, _DT).rate[:, kept]) > tolerance).any():
+            states[~kept] += slopes.rate[:, ~kept].T
+            if (abs(model.linearise(trials, states, _NUDGE).rate[:, kept]) > tolerance).any():
                 continue
         return slopes
     raise ConvergenceError("No equilibrium was found. Give states close to one, as `near`.")
 
 
-def _require_smooth(wiring: Wiring, table: np.ndarray, slopes: Jacobians) -> None:
+def _require_smooth(model: Model, trials: np.ndarray, states: np.ndarray, slopes: Slopes) -> None:
     """Refuse a switch at the equilibrium, and a dead zone around it."""
-    rows = wiring.layout.rows("state")
-    directions = probe_directions(wiring.layout.sizes.state, 4).T[..., np.newaxis]
+    directions = probe_directions(len(states), 4).T[..., np.newaxis]
 
-    def matrices(at: Jacobians) -> np.ndarray:
-        return np.concatenate([at.own, at.gain], axis=2)
+    def matrices(at: Slopes) -> np.ndarray:
+        return np.block([[at.own, at.gain], [at.sensor, at.through]])
 
-    def probe(lanes: np.ndarray, offset: np.ndarray) -> Jacobians:
-        moved = lanes.copy()
-        moved[rows] += offset
-        return jacobians(wiring, moved, 1e-9, _DT)
+    def effects(at: Slopes) -> Any:
+        """Whether each delayed signal and each state acts on anything, over (lane, column)."""
+        return matrices(at).any(axis=1)
+
+    def probe(lanes: np.ndarray, offset: np.ndarray) -> Slopes:
+        return model.linearise(lanes, states[:, lanes] + offset, 1e-9)
 
     here = matrices(slopes)
     allowed = 0.02 * abs(here) + 1e-4 * (1 + abs(here).max(axis=(1, 2), keepdims=True))
     is_kinked = any(
-        (abs(matrices(probe(table, 1e-7 * side * direction)) - here) > allowed).any()
+        (abs(matrices(probe(trials, 1e-7 * side * direction)) - here) > allowed).any()
         for direction, side in zip(directions[:2], (1, -1), strict=True)
     )
     # In a dead zone a signal has no effect at all, though it has one further out.
-    idle = table[:, (abs(slopes.gain).sum(axis=1) == 0).any(axis=1)]
+    idle = trials[~effects(slopes).all(axis=1)]
 
-    def is_heard(*sizes: float) -> np.ndarray:
-        gains = [probe(idle, size * way).gain for size in sizes for way in directions]
-        return np.any(gains, axis=(0, 2))
+    def is_heard(*sizes: float) -> Any:
+        return np.any([effects(probe(idle, size * way)) for size in sizes for way in directions], 0)
 
     if is_kinked or (idle.size and (is_heard(0.03, 0.5) & ~is_heard(1e-4)).any()):
         raise InputError(

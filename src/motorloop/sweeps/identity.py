@@ -25,8 +25,7 @@ import numpy as np
 import xarray as xr
 from numba.core.dispatcher import Dispatcher
 
-from motorloop.engine.capture import references
-from motorloop.engine.jit import cache_folder, digest
+from motorloop.engine.cache import cache_folder, digest
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _COMPUTING = "numpy", "scipy", "numba"
@@ -153,6 +152,16 @@ class Fingerprint:
         files = [getattr(one, "__file__", None) for one in (module, sys.modules.get(top))]
         self._write(name, is_known or [Path(file).stat().st_mtime_ns for file in files if file])
         return False
+
+
+def references(function: FunctionType) -> dict[str, Any]:
+    """The globals and enclosed variables that a function reads."""
+    code, scope = function.__code__, function.__globals__
+    steps = (step for one in _nested(code) for step in dis.get_instructions(one))
+    names = sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+    found = {name: scope[name] for name in names if name in scope}
+    return found | {name: cell.cell_contents for name, cell in cells}
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -11,9 +11,9 @@ from motorloop.analysis import sway
 from motorloop.analysis.sway.mass import HEIGHT_M, is_centre_of_mass
 from motorloop.analysis.sway.preprocessing import axes_of
 from motorloop.analysis.sway.series import rate_of
-from motorloop.checks import by_name, instance, whole
-from motorloop.engine.batch import Batch
+from motorloop.checks import instance, whole
 from motorloop.engine.circuit import Circuit
+from motorloop.engine.ensemble import SMALL_BATCH
 from motorloop.engine.parameters import Parameters, Positive
 from motorloop.engine.parts import Monitor
 from motorloop.errors import InputError
@@ -134,14 +134,14 @@ class Simulate(Job):
         """A batch of trials at a time, so that their signals are never all held."""
         names, starts = ("duration", "dt", "rate", "seed"), self._starts(loop.watched_by(goal))
         options: Any = {name: getattr(self, name) for name in names} | {"monitor": goal}
-        for first in range(0, self.trials, Batch.MAX_LANES):
-            streams = np.arange(first, min(first + Batch.MAX_LANES, self.trials))
+        for first in range(0, self.trials, SMALL_BATCH):
+            streams = np.arange(first, min(first + SMALL_BATCH, self.trials))
             options["initial"] = {n: v[streams] if np.ndim(v) else v for n, v in starts.items()}
             yield simulate(loop, streams=streams, threads=1, progress=heed_stop, **options)
 
     def _starts(self, circuit: Circuit) -> dict[str, Any]:
         """The initial states, each one value or one for each trial."""
-        starts = by_name("job.initial", self.initial, circuit.state_keys)
+        starts = circuit.given_states("job.initial", self.initial)
         agreed_count("trials", self.trials, starts, {})
         return starts
 

@@ -12,8 +12,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from motorloop.engine.intrinsics import stack_array
 from motorloop.engine.jit import INLINED, inline, kernel
+from motorloop.engine.numba_adapter import stack_array
 
 MAX_PULSES = 20
 MAX_STEPS = 400

@@ -13,16 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motorloop.checks import require_memory
-from motorloop.engine.assembly import scheme_for
-from motorloop.engine.batch import Batch, Ensemble, split, starting_rows
 from motorloop.engine.delay import in_steps
-from motorloop.engine.parts import Part
-from motorloop.engine.rerun import Rerun
+from motorloop.engine.ensemble import SMALL_BATCH, Ensemble
+from motorloop.engine.model import Model
+from motorloop.engine.parts import Block
 from motorloop.engine.schemes import SCHEMES
-from motorloop.engine.views import Recompile
-from motorloop.engine.wiring import Wiring
 from motorloop.errors import InputError
-from motorloop.learn.policy.space import Space, parts_by_path
+from motorloop.learn.policy.space import Space
 from motorloop.simulation import Simulation
 
 Objective = Callable[[dict[str, np.ndarray]], Any]
@@ -55,14 +52,14 @@ def contests(terms: Terms) -> list["Contest"]:
     """The searches in groups, each for a thread, so that few wait for others in each generation."""
     setting, searches = terms.setting, len(terms.space.start)
     lanes = setting.trials * terms.population
-    samples = terms.duration * setting.rate * len(setting.record)
+    samples = terms.duration * setting.rate * setting.numbers_per_sample
     require_memory(
         lanes * (8 * samples + 2 * setting.bytes_per_trial),
         f"A generation of {lanes:,} trials",
         "Use fewer searches, candidates or trials, or a monitor instead of recorded signals.",
     )
     work = int(lanes * terms.duration / setting.dt / _LEAST_STEPS)
-    most = min(searches // _LEAST_SEARCHES, lanes // Batch.MAX_LANES, work)
+    most = min(searches // _LEAST_SEARCHES, lanes // SMALL_BATCH, work)
     count = max(
         n for n in range(1, max(most, 1) + 1)[: setting.threads] if setting.threads % n == 0
     )
@@ -90,14 +87,14 @@ class Contest:
             {name: v[self.streams] if np.ndim(v) else v for name, v in values.items()}
             for values in (setting.given, setting.history)
         )
-        self.parts = self.loop.circuit.parts
-        self.changes: dict[str, dict[str, int]] = {}  # by role: each searched path's place
-        for role, owner in zip(self.parts, parts_by_path(self.loop), strict=True):
+        self.parts = {path.removeprefix("blocks."): p for path, p in self.loop.parts.items()}
+        self.changes: dict[str, dict[str, int]] = {}  # by block: each searched path's place
+        for role, owner in zip(self.parts, self.loop.parts, strict=True):
             for place, path in enumerate(space.paths):
                 if path.startswith(f"{owner}."):
                     self.changes.setdefault(role, {})[path[len(owner) + 1 :]] = place
         self.moves_delay = any(path.partition(".")[0] == "delay" for path in space.paths)
-        self.rerun: Rerun | None = None
+        self.ensemble: Ensemble | None = None
 
     def scores(self, values: np.ndarray) -> Scores:
         """The scores of parameters over (search, candidate, parameter)."""
@@ -117,7 +114,7 @@ class Contest:
         rank = np.where(failures, _FAILED * (failures + time_lost / 2), cost)
         return Scores(np.where(is_refused, _REFUSED, rank), cost, failures / self.shape[2])
 
-    def _changed(self, parts: Mapping[str, Part], lanes: np.ndarray) -> dict[str, Part]:
+    def _changed(self, parts: Mapping[str, Block], lanes: np.ndarray) -> dict[str, Block]:
         """The parts that have searched parameters, with these values over (parameter, lane)."""
         changed = {}
         try:
@@ -141,34 +138,19 @@ class Contest:
 
     def _run(self, lanes: np.ndarray) -> dict[str, np.ndarray]:
         parts = self._changed(self.parts, lanes)
-        try:
-            if self.rerun is None or self.moves_delay:
-                raise Recompile
-            run, signals = self.rerun.run(parts, self.initial, self.cancelled)
-        except Recompile:
-            self.rerun = self._wired(lanes)
-            run, signals = self.rerun.run({}, self.initial, self.cancelled)
-        if signals:
-            run["time"] = np.arange(signals[0].shape[1]) / self.setting.rate
-        return run | dict(zip(self.setting.record, signals, strict=True))
+        if self.ensemble is None or self.moves_delay or not self.ensemble.rebind(parts):
+            self.ensemble = self._compiled(lanes)
+        run = self.ensemble.run(self.stop, self.threads, self.cancelled)
+        if self.setting.record:
+            run["time"] = np.arange(self.ensemble.samples_before(self.stop)) / self.setting.rate
+        return run
 
-    def _wired(self, lanes: np.ndarray) -> Rerun:
+    def _compiled(self, lanes: np.ndarray) -> Ensemble:
         setting = self.setting
         loop = self.loop.replace(dict(zip(self.space.paths, lanes, strict=True)))
         circuit = loop.watched_by(self.monitor)
-        lags = {name: in_steps(loop.delay_of(name), setting.dt) for name in circuit.sensed}
-        # A delay that moves gets the most general kernel, so that one serves all generations.
-        scheme = SCHEMES[setting.method] if self.moves_delay else scheme_for(setting.method, lags)
-        wiring = Wiring(circuit, setting.record, scheme)
-        rows = starting_rows(wiring, {})  # each run sets the states
-        ensemble = Ensemble(wiring, rows, lags, self.history, setting.dt, setting.stride)
-        by_delay = None if self.moves_delay else ensemble.split_by_delay(self.lanes, self.threads)
-        # Parameters that all lanes share now may differ in the next generation.
-        ensemble.start(
-            setting.seed, self.streams, parameters_differ=True, delays_differ=not by_delay
-        )
-        slices = by_delay or split(self.lanes, self.threads)
-        return Rerun(ensemble, slices, self.stop, self.threads)
+        model = Model(circuit, setting.dt, setting.record, self.initial, self.history)
+        return Ensemble(model, SCHEMES[setting.method], setting.seed, self.streams, setting.stride)
 
     def _costs(self, run: dict[str, np.ndarray]) -> np.ndarray:
         with np.errstate(all="ignore"):  # failed trials hold NaN

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from motorloop.checks import by_name, instance, require_memory
+from motorloop.checks import instance, require_memory
+from motorloop.engine.model import given_history
 from motorloop.engine.parts import Monitor
 from motorloop.errors import InputError, unknown
 from motorloop.loop import Loop
@@ -37,8 +38,8 @@ class Plan:
         self.loop, self.bounds, self.monitor = loop, bounds, monitor
         self.options = {**options, "record": options.get("record") or []}
         self.by_trial = {
-            "initial": by_name("initial", self.options.pop("initial", None), circuit.state_keys),
-            "history": by_name("history", self.options.pop("history", None), circuit.sensed),
+            "initial": circuit.given_states("initial", self.options.pop("initial", None)),
+            "history": given_history(circuit, self.options.pop("history", None)),
             "conditions": conditions,
         }
         by_trial = {n: v for values in self.by_trial.values() for n, v in values.items()}

@@ -53,21 +53,10 @@ def checked_bounds(loop: Loop, bounds: Bounds) -> dict[str, Range]:
                 f"{path} is a {type(value).__name__}, which cannot be searched. "
                 "Only floats can, alone or in a tuple."
             )
-        if name == getattr(parts_by_path(loop).get(owner), "clock", None):
+        if name == getattr(loop.parts.get(owner), "clock", None):
             raise InputError(f"{path} is a clock's period, a multiple of dt. Search at each one.")
         checked[path] = _as_range(path, given)
     return checked
-
-
-def parts_by_path(loop: Loop) -> dict[str, Any]:
-    """Each of a loop's parts, in the order of its circuit's roles."""
-    parts: dict[str, Any] = {}
-    for name in ("plant", "controller", "noise", "inputs"):
-        if isinstance(value := getattr(loop, name), tuple):
-            parts |= {f"{name}.{place}": source for place, source in enumerate(value)}
-        elif value is not None:
-            parts[name] = value
-    return parts
 
 
 class Space:

@@ -1,0 +1,77 @@
+"""Refuses a member that nothing uses and whose name is almost that of a hook or a parameter.
+
+Python would accept `def fail` for `def failed`, or `mas = 25` for `mass`, and silently ignore it.
+"""
+
+import inspect
+import re
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+from motorloop.engine.parts import Block
+from motorloop.errors import InputError
+
+_LIKENESS = 0.8
+_FOR_EVERY_BLOCK = "check", "check_step", "initial_states"
+_DECLARATIONS = "states", "commands", "inputs", "outputs", "units", "clock", "holds_command"
+_ENDINGS = {
+    "failed": re.compile("((has|is)_?)?(fail(ed|s|ing|ure)?)"),
+    "finished": re.compile("((has|is)_?)?(finish(ed|es|ing)?)"),
+}
+
+
+def check_spelling(block: Any, used: Collection[str]) -> None:
+    """`used` are the block's signals that the loop reads or records."""
+    for name, meant in _near_misses(block.__class__):
+        if name not in used:
+            raise InputError(
+                f"Nothing uses {type(block).__name__}.{name}. Did you mean {meant!r}? If not, give "
+                "it another name, or list a method in `outputs`."
+            )
+
+
+@lru_cache(maxsize=1024)
+def _near_misses(cls: Any) -> list[tuple[str, str]]:
+    members = {
+        name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()
+    }
+    mentioned = {name for member in members.values() for name in _mentioned(member)}
+    mentioned |= {value for value in members.values() if isinstance(value, str)}
+    found = []
+    for base in cls.__mro__:
+        if base.__module__.startswith("motorloop.") or base is object:
+            continue
+        is_method = {name: inspect.isfunction(member) for name, member in vars(base).items()}
+        methods = [name for name in (*cls.hooks, *_FOR_EVERY_BLOCK) if name not in vars(base)]
+        values = [n for n in (*_DECLARATIONS, *cls.__dataclass_fields__) if n not in vars(base)]
+        known = {*cls.hooks, *_FOR_EVERY_BLOCK, *dir(Block), *cls.__dataclass_fields__, "commands"}
+        for name in is_method.keys() - known - mentioned:
+            is_value = not hasattr(vars(base)[name], "__get__")
+            if name[0] != "_" and (is_method[name] or is_value):
+                meant = _meant(name, methods if is_method[name] else values)
+                found += [(name, meant)] if meant else []
+    for hook in _ENDINGS.keys() & set(cls.hooks):
+        if members.get(hook) is not None and not inspect.isfunction(members[hook]):
+            raise InputError(f"{cls.__name__}.{hook} must be a plain method, with `self` first.")
+    return sorted(found)
+
+
+def _meant(name: str, choices: list[str]) -> str | None:
+    """An ending counts in any spelling, and also where it belongs to another kind of block."""
+    endings = [choice for choice in choices if choice in _ENDINGS]
+    if endings and any(pattern.fullmatch(name.lower()) for pattern in _ENDINGS.values()):
+        return endings[0]
+    return next(iter(get_close_matches(name.lower(), choices, n=1, cutoff=_LIKENESS)), None)
+
+
+def _mentioned(member: object) -> Iterator[str]:
+    """The attributes and signals that a method or property names."""
+    function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+    code = member if isinstance(member, CodeType) else getattr(function, "__code__", None)
+    if code is not None:
+        yield from (*code.co_names, *code.co_varnames[: code.co_argcount])
+        for constant in code.co_consts:
+            yield from _mentioned(constant) if isinstance(constant, CodeType) else ()

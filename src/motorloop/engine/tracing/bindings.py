@@ -1,0 +1,281 @@
+"""What a traced model reads from outside itself: its parts' attributes, and globals.
+
+Floats and tables become parameters of the graph, so new values need no new trace. Everything else
+is built into the graph. We note each such value, and use the graph again only while all are the
+same. That is how an edit to a method, a helper or a constant always takes effect.
+"""
+
+import enum
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from motorloop.engine.arrays import Entries, Table, TablePerTrial
+from motorloop.engine.graph import WHOLE, kind_of, parameter
+from motorloop.engine.parameters import Parameters
+from motorloop.engine.parts import declared
+from motorloop.engine.tracing.values import (
+    SharedDict,
+    SharedList,
+    TableView,
+    Traced,
+    Unsupported,
+    as_array,
+    like,
+)
+from motorloop.errors import InputError, unknown
+
+
+@dataclass(frozen=True, eq=False)
+class PartView(Traced):
+    """`self`, or a part inside it, as a traced method sees it."""
+
+    block: str
+    place: int  # among the parts that the block holds
+
+    def __repr__(self) -> str:
+        return "a part"
+
+
+@dataclass
+class BlockNumbers:
+    """What was read from one block, in the order of reading."""
+
+    block: str
+    parts: list[Parameters]  # the block itself, and those inside it
+    values: list[Any] = field(default_factory=list)  # each a float, or one for each trial
+    tables: list[np.ndarray] = field(default_factory=list)
+
+    def take(self, value: Any) -> Any:
+        """Keep the numbers in a value. Return its form, which is all that a graph depends on."""
+        if type(value) is float or (type(value) is np.ndarray and value.ndim):
+            self.values.append(value)
+            return "number", len(self.values) - 1
+        if isinstance(value, np.generic | np.ndarray) and not value.ndim:
+            return self.take(value.item())
+        if isinstance(value, Parameters):
+            self.parts.append(value)
+            return "part", len(self.parts) - 1, type(value)
+        if isinstance(value, Entries):
+            return "array", self.take(value.as_tuples())
+        if isinstance(value, Table | TablePerTrial) and value.dtype.kind == "f":
+            return self._take_table(value)
+        if isinstance(value, tuple | list):
+            return "sequence", type(value), tuple(map(self.take, value))
+        if isinstance(value, dict):
+            return "dict", tuple(value), tuple(map(self.take, value.values()))
+        return "built in", Snapshot(value)
+
+    def _take_table(self, table: np.ndarray) -> Any:
+        self.tables.append(np.ascontiguousarray(table, float))
+        if isinstance(table, Table):
+            return "table", len(self.tables) - 1, table.shape, None
+        firsts = np.arange(len(table), dtype=float) * table[0].size
+        return "table", len(self.tables) - 1, table.shape[1:], self.take(firsts)[1]
+
+    def traced(self, form: Any) -> Any:
+        """The value that a method gets for a form."""
+        match form:
+            case ("number", place):
+                return parameter("number", self.block, place)
+            case ("part", place, _):
+                return PartView(self.block, place)
+            case ("array", entries):
+                return shared(as_array(self.traced(entries)))
+            case ("table", place, shape, None):
+                return TableView((self.block, place), shape)
+            case ("table", place, shape, first):
+                offset = parameter("number", self.block, first, kind=WHOLE)
+                return TableView((self.block, place), shape, offset)
+            case ("sequence", kind, items):
+                return shared(getattr(kind, "_make", kind)(map(self.traced, items)))
+            case ("dict", keys, items):
+                return SharedDict(zip(keys, map(self.traced, items), strict=True))
+        return shared(form[1].value)
+
+
+class Snapshot:
+    """A value as it is now. It equals another snapshot only if code could not tell them apart."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value  # held, so that its id stays its own
+        self._state = self._state_of(value)
+
+    def _state_of(self, value: Any) -> Any:
+        if isinstance(value, int | float | complex | str | np.generic | enum.Enum):
+            return type(value), repr(value)
+        if isinstance(value, np.ndarray):
+            return value.dtype, value.shape, value.tobytes()
+        if isinstance(value, tuple | list | set | frozenset):
+            return type(value), list(map(Snapshot, value))
+        if isinstance(value, dict):
+            return dict, list(map(Snapshot, value.items()))
+        if isinstance(value, MethodType):
+            return id(value.__func__), id(value.__self__)
+        return id(value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and self._state == other._state
+
+
+def shared(value: Any) -> Any:
+    """A value from outside a method, in a form that the method cannot change."""
+    if isinstance(value, np.ndarray):
+        view = np.asarray(value).view()
+        view.flags.writeable = False
+        return view if view.ndim else view[()]
+    if isinstance(value, list):
+        return SharedList(map(shared, value))
+    if isinstance(value, dict):
+        return SharedDict({key: shared(item) for key, item in value.items()})
+    return like(value, map(shared, value)) if isinstance(value, tuple) else value
+
+
+class Bindings:
+    """All that one trace has read.
+
+    `constants` are the tables that came from globals, or that a method built.
+    """
+
+    def __init__(self, parts: Mapping[str, Parameters]) -> None:
+        self.numbers = {block: BlockNumbers(block, [part]) for block, part in parts.items()}
+        self.constants: list[np.ndarray] = []
+        self._forms: dict[str, dict[tuple[int, str], Any]] = {block: {} for block in parts}
+        self._watched: dict[Any, tuple[Callable[[], Any], Snapshot]] = {}
+        self._constant_views: dict[Any, TableView] = {}
+
+    def attribute(self, view: PartView, name: str) -> Any:
+        """An attribute of a part, while tracing."""
+        numbers, forms = self.numbers[view.block], self._forms[view.block]
+        if (view.place, name) not in forms:
+            part = numbers.parts[view.place]
+            if not hasattr(type(part), name) and name not in vars(part):
+                names = [n for n in dir(part) if n[0] != "_" and not hasattr(Parameters, n)]
+                raise Unsupported(str(unknown(f"attribute of {type(part).__name__}:", name, names)))
+            forms[view.place, name] = numbers.take(read_attribute(part, name))
+        value = numbers.traced(forms[view.place, name])
+        is_method = inspect.isfunction(declared(numbers.parts[view.place], name))
+        return MethodType(value, view) if is_method else value
+
+    def watch(self, key: Any, read: Callable[[], Any]) -> Any:
+        """Read something from outside the parts, such as a global, and note what it was."""
+        if key not in self._watched:
+            self._watched[key] = read, Snapshot(read())
+        return shared(self._watched[key][1].value)
+
+    def constant_table(self, array: np.ndarray) -> TableView:
+        key = array.dtype, array.shape, array.tobytes()
+        if key not in self._constant_views:
+            self.constants.append(np.ascontiguousarray(array, float))
+            table = None, len(self.constants) - 1
+            self._constant_views[key] = TableView(table, array.shape, kind=kind_of(array.flat[0]))
+        return self._constant_views[key]
+
+    def is_current(self) -> bool:
+        """Whether all that was read from outside the parts is still the same."""
+        try:
+            return all(Snapshot(read()) == before for read, before in self._watched.values())
+        except (KeyError, AttributeError, ValueError):  # it has been deleted
+            return False
+
+    def reread(self, block: str, part: Parameters) -> BlockNumbers | None:
+        """The numbers of a part like the one that was traced, or None if it differs in more."""
+        numbers = BlockNumbers(block, [part])
+        for (place, name), form in self._forms[block].items():
+            try:
+                value = read_attribute(numbers.parts[place], name)
+            except AttributeError:
+                return None
+            if numbers.take(value) != form:
+                return None
+        return numbers
+
+
+def read_attribute(part: Parameters, name: str) -> Any:
+    """An attribute, or a method's function. A plain array in it has a value for each trial."""
+    if name in part.__dataclass_fields__:
+        return getattr(part, name)
+    member = declared(part, name)
+    if inspect.isfunction(member):
+        return member
+    if not (inspect.ismethoddescriptor(member) or inspect.isdatadescriptor(member)):
+        return _as_table(getattr(part, name))
+    if isinstance(member, staticmethod | classmethod) or not (trials := part.trials):
+        return _as_table(getattr(part, name))
+    return _for_each_trial(part, name, trials)
+
+
+def _for_each_trial(part: Parameters, name: str, trials: int) -> Any:
+    """A property is written for one trial. Its result for all at once counts only if it agrees."""
+
+    def of_trials(numbers: Any) -> Iterator[Any]:
+        return (getattr(part.of_trial(number), name) for number in numbers)
+
+    spots = sorted({0, trials // 2, trials - 1})
+    samples = list(of_trials(spots))
+    with suppress(TypeError, ValueError, IndexError):
+        whole = getattr(part, name)
+        if isinstance(samples[0], float) and isinstance(whole, np.ndarray):
+            if whole.shape == (trials,) and whole[spots].tolist() == samples:
+                return np.asarray(whole, float)
+        elif (_is_layout(whole) and all(whole == sample for sample in samples)) or (
+            isinstance(whole, float) and _ignores_trials(part, name)
+        ):
+            return whole
+    return _gathered(f"{type(part).__name__}.{name}", list(of_trials(range(trials))))
+
+
+class _Reads:
+    """Stands in for a part, and notes whether a property reads a value that differs by trial."""
+
+    def __init__(self, part: Parameters) -> None:
+        self._part = part
+        self.has_read_trials = False
+
+    def __getattr__(self, name: str) -> Any:
+        member = declared(self._part, name)
+        if isinstance(member, property) or inspect.isfunction(member):
+            return member.__get__(self)
+        value = getattr(self._part, name)
+        self.has_read_trials |= not isinstance(value, int | float | str | Table | None)
+        return value
+
+
+def _ignores_trials(part: Parameters, name: str) -> bool:
+    stand_in = _Reads(part)
+    getattr(stand_in, name)
+    return not stand_in.has_read_trials
+
+
+def _is_layout(value: Any) -> bool:
+    """Whether a value is made of whole numbers and names only."""
+    return all(map(_is_layout, value)) if isinstance(value, tuple) else type(value) in (int, str)
+
+
+def _gathered(name: str, values: list[Any]) -> Any:
+    """One value that holds those of all trials."""
+    if isinstance(values[0], tuple | list) and len(set(map(len, values))) == 1:
+        columns = zip(*values, strict=True)
+        return like(values[0], (_gathered(name, list(column)) for column in columns))
+    if all(np.array_equal(value, values[0]) for value in values):
+        return _as_table(values[0])
+    try:
+        array = np.array(values, float)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} differs between trials in more than its numbers. Give it one type and shape."
+        ) from None
+    return array if array.ndim == 1 else array.view(TablePerTrial)
+
+
+def _as_table(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return like(value, map(_as_table, value))
+    if isinstance(value, dict):
+        return {key: _as_table(item) for key, item in value.items()}
+    return value.view(Table) if isinstance(value, np.ndarray) else value
