@@ -61,11 +61,8 @@ __all__ = [
     "NonNegative",
     "Plant",
     "Positive",
-<<<<<<< HEAD
     "Range",
-=======
     "Samples",
->>>>>>> 5b1cb7c (Trace parts into an expression graph, and emit the kernel from it)
     "Simulation",
     "Source",
     "VaryingDelay",

@@ -78,22 +78,9 @@ def labelled(measures: np.ndarray, dims: Any, coords: Any) -> xr.Dataset:
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def compare(
-<<<<<<< HEAD
     output: np.ndarray, signal: np.ndarray, interval: float, order: int = 4, drift: float = 0.1
 ) -> np.ndarray:
     """`entrainment` on plain arrays with time last. The result has `MEASURES` first."""
-=======
-    output: np.ndarray,
-    signal: np.ndarray,
-    interval: float,
-    order: int = 4,
-    drift: float = 0.1,
-) -> np.ndarray:
-    """`entrainment` on plain arrays with time last. The result has `MEASURES` first.
-
-    A straight line is removed from each signal before its phase is taken.
-    """
->>>>>>> 5b1cb7c (Trace parts into an expression graph, and emit the kernel from it)
     pair = np.stack([output, signal], dtype=float)
     means = pair.mean(axis=-1)
     pair -= means[..., np.newaxis]
