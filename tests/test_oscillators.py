@@ -225,3 +225,8 @@ def test_a_map_waits_for_a_slow_transient_to_end():
     assert default["locked"].equals(late["locked"])
     np.testing.assert_allclose(default["tracking_error"], late["tracking_error"], rtol=0.02)
     assert (default["settled_for"][:, 0] > default["settled_for"][:, 1]).all()
+
+
+def test_a_map_waits_for_a_transient_that_overshoots():
+    default, late = (tongues(Adaptive(), [3.95], [0.036], settle=s) for s in (None, 200))
+    np.testing.assert_allclose(default["tracking_error"], late["tracking_error"], rtol=0.02)

@@ -114,11 +114,12 @@ def compare(
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def drifts(values: np.ndarray) -> np.ndarray:
-    """Whether each signal, with time last, grows or fades steadily from its start to its end.
+def drifts(values: np.ndarray, is_periodic: np.ndarray) -> np.ndarray:
+    """Whether each signal, with time last, is still growing or fading.
 
     Its size is taken in four overlapping windows, each over half of the record. Beats raise and
-    lower it in turn, and so they do not count.
+    lower it in turn, so only a change in one direction counts, unless the signal `is_periodic` once
+    it has settled.
     """
     half = values.shape[-1] // 2
     starts = np.linspace(0, half, 4).astype(int)
@@ -126,7 +127,7 @@ def drifts(values: np.ndarray) -> np.ndarray:
     sizes = np.sqrt([_tapered_mean(squares[..., start : start + half]) for start in starts])
     changes = np.diff(sizes, axis=0)
     is_one_way = (changes > 0).all(axis=0) | (changes < 0).all(axis=0)
-    return is_one_way & (abs(sizes[-1] - sizes[0]) > _DRIFT * sizes[0])
+    return (is_one_way | is_periodic) & (np.ptp(sizes, axis=0) > _DRIFT * sizes[0])
 
 
 def _mean_square(values: np.ndarray) -> np.ndarray:

@@ -121,9 +121,11 @@ def tongues(
 
     def measure(first: int, run: xr.Dataset) -> xr.Dataset:
         output, signal = (run[name].values[:, first:] for name in record)
-        measures = ("measure", "trial"), rhythm.compare(output, signal, interval)
-        drifts = rhythm.drifts(output) | rhythm.drifts(output - signal)
-        return xr.Dataset({"measures": measures, "drifts": ("trial", drifts)})
+        found = rhythm.compare(output, signal, interval)
+        is_locked = found[list(rhythm.MEASURES).index("locked")] == 1
+        is_periodic = is_locked & (not loop.circuit.is_noisy)
+        drifts = rhythm.drifts(np.stack([output, output - signal]), is_periodic).any(axis=0)
+        return xr.Dataset({"measures": (("measure", "trial"), found), "drifts": ("trial", drifts)})
 
     measures = np.empty((len(rhythm.MEASURES), frequency.size))
     failed_at, settled_for = np.empty((2, frequency.size))
