@@ -55,8 +55,14 @@ class Preset(Parameters):
             loop = self.under(kind.from_dataset(saved))
         except InputError as error:
             raise InputError(f"The saved controller does not suit this preset. {error}") from None
-        loop = loop.replace(noise=getattr(self, "simulated_noise", None) or self.noise)
-        return Given(**vars(loop), reward=getattr(self, "reward", None))
+        return Given(
+            plant=loop.plant,
+            controller=loop.controller,
+            delay=loop.delay,
+            noise=getattr(self, "simulated_noise", None) or loop.noise,
+            inputs=loop.inputs,
+            reward=getattr(self, "reward", None),
+        )
 
     def loop(self) -> Loop:
         """The loop with the preset's own controller."""
