@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from motorloop.errors import InputError
-from motorloop.lab import read_subjects
+from motorloop.lab import analyze, read_subjects
 from motorloop.recordings import read, read_file, read_reaches, skipped_parts
 
 T = np.arange(100) / 50
@@ -81,6 +81,31 @@ def test_a_sheet_of_notes_states_the_rate_and_the_unit(tmp_path):
     assert_sway(read(path, ap="x"))
     with pytest.raises(InputError, match="the file states 50 Hz"):
         read(path, ap="x", rate=100)
+
+
+def in_one_sheet(label, first, second):
+    rows = [[name, *row] for name in (first, second) for row in SWAY[1:]]
+    return {"Sheet1": [[label, *SWAY[0]], *rows]}
+
+
+@pytest.mark.parametrize(
+    ("sheets", "are_repeats"),
+    [
+        ({"EO": SWAY, "EC": SWAY}, False),
+        ({"firm 1": SWAY, "foam 1": SWAY}, False),
+        (in_one_sheet("Condition", 1, 2), False),
+        (in_one_sheet("Trial", "open", "closed"), False),
+        ({"foam 1": SWAY, "Foam_2": SWAY}, True),
+        ({"first": SWAY, "Sheet2": SWAY}, True),
+        (in_one_sheet("Trial", 1, 2), True),
+    ],
+)
+def test_parts_share_a_row_only_if_they_are_repeats(tmp_path, sheets, are_repeats):
+    path = workbook(tmp_path, sheets)
+    (tmp_path / "subjects.csv").write_text("file,subject\nbook,S1\n")
+    analysis = analyze(path, ap="x", subjects=read_subjects(tmp_path / "subjects.csv"))
+    assert analysis.measures["subject"].notna().tolist() == [are_repeats] * 2
+    assert ("Add a column part" in analysis.failures.get(str(path), "")) != are_repeats
 
 
 def test_a_workbook_whose_recordings_are_hidden_says_so(tmp_path):

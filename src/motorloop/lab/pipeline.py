@@ -93,6 +93,7 @@ def analyze(
 def _measure(run: xr.Dataset, preprocessing: sway.Preprocessing, stature: float | None) -> _Trial:
     identity = {"file": run["file"].item(), "part": run["part"].item()}
     identity["path"] = run.encoding["source"]
+    identity["condition"] = run.encoding["condition"]
     identity["quantity"] = run["quantity"].item()
     quality = {str(n): v.item() for n, v in run.data_vars.items() if "time" not in v.dims}
     run = sway.preprocess(run, preprocessing)
@@ -158,7 +159,8 @@ def _gathered(
     fixed = ["quantity"] if design.mixes_quantities(identity) else []
     if subjects is not None:
         places = list(zip(identity["path"], identity["part"], strict=True))
-        described, unmatched = subjects.describe(places)
+        conditions = [str(trial.identity["condition"]) for trial in trials]
+        described, unmatched = subjects.describe(places, conditions=conditions)
         clashes = {
             n: f"{n}_listed"
             for n in described

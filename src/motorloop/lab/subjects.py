@@ -89,8 +89,13 @@ class Subjects:
         self,
         trials: Iterable[tuple[str, int]],
         remark: str = "It is measured, but left out of the group statistics.",
+        conditions: Sequence[str] = (),
     ) -> tuple[pd.DataFrame, dict[str, str]]:
-        """The row for each trial's (path, part), and the cause for each path that has none."""
+        """The row for each trial's (path, part), and the cause for each path that has none.
+
+        `conditions` has what its own file calls each trial. Trials that differ in it need a row
+        each, or they would count as repeats.
+        """
         trials = list(trials)
         found = [self._line(path, part) for path, part in trials]
         users = defaultdict(set)
@@ -102,11 +107,28 @@ class Subjects:
                 cause = f"fits line {line} of the subjects table, as another file does"
                 causes |= dict.fromkeys(sorted(paths), f"{cause}. Add its folder there")
         lines = [None if len(users.get(line, ())) > 1 else line for line in found]
-        miscounted = self._miscounted(trials, found)
-        causes |= miscounted
-        lines = [None if t[0] in miscounted else n for t, n in zip(trials, lines, strict=True)]
+        unclear = self._miscounted(trials, found) | _unlike_parts(trials, found, conditions)
+        causes |= unclear
+        lines = [None if t[0] in unclear else n for t, n in zip(trials, lines, strict=True)]
         described = self.table.drop(columns=["file", "part"], errors="ignore").reindex(lines)
         return described.reset_index(drop=True), {p: f"{c}. {remark}" for p, c in causes.items()}
+
+
+def _unlike_parts(
+    trials: list[tuple[str, int]], lines: list[int | None], conditions: Sequence[str]
+) -> dict[str, str]:
+    """The cause for each file whose parts share one row, though they are of several conditions."""
+    names = defaultdict(set)
+    for (path, _), line, condition in zip(trials, lines, conditions, strict=False):
+        names[path, line].add(condition)
+    return {
+        path: (
+            f"has trials called {min(called)!r} and {max(called)!r}, but one row for both in the "
+            "subjects table. Add a column part, and a row for each trial with its condition"
+        )
+        for (path, line), called in names.items()
+        if line is not None and len(called) > 1
+    }
 
 
 def read_subjects(

@@ -37,6 +37,7 @@ class Trial(NamedTuple):
     described: Described
     trace: np.ndarray
     bridged: int  # samples that the reader filled in
+    condition: str = ""  # what its file calls it
 
     @property
     def name(self) -> str:
@@ -76,12 +77,13 @@ def read_trials(
     trials, failures, sheets = each_trial(
         files,
         partial(recordings.read_file, **reading),
-        lambda file, run: _trial(str(file), preprocess(run, trimming), subjects),
+        lambda file, run: _trial(str(file), run, trimming, subjects),
         thread_count(threads),
         progress,
     )
     places = [(trial.path, trial.part) for trial in trials]
-    table, unclear = subjects.describe(places, "It is not fitted.")
+    conditions = [trial.condition for trial in trials]
+    table, unclear = subjects.describe(places, "It is not fitted.", conditions)
     kept = table.dropna(subset="subject")
     by_name = sorted(kept.index, key=lambda place: places[place])
     copies = _copies({place: trials[place] for place in by_name})
@@ -107,13 +109,15 @@ def read_trials(
     )
 
 
-def _trial(path: str, run: xr.Dataset, subjects: Subjects) -> Trial:
+def _trial(path: str, run: xr.Dataset, trimming: Preprocessing, subjects: Subjects) -> Trial:
+    condition = run.encoding["condition"]
+    run = preprocess(run, trimming)
     row = subjects.row(path, part := run["part"].item())
     if pd.isna(row["height_m"]):
         raise InputError(f"the subjects table's line {row.name} has no height_m. Fill it in.")
     (described,) = describe(PROBLEM, run, {"height_m": row["height_m"]})
     duration, bridged = run.sizes["time"] / rate_of(run["cop"]), run["bridged_samples"].item()
-    return Trial(path, part, duration, described, traces(run)[0], bridged)
+    return Trial(path, part, duration, described, traces(run)[0], bridged, condition)
 
 
 def _copies(trials: dict[int, Trial]) -> dict[int, int]:

@@ -45,6 +45,7 @@ DERIVED = re.compile(
     "vel|speed|acc|filt|smooth|raw|norm(?!al(?!i))|mean|avg|std|rms|offset|cente?red|detrend|target"
     "|err|diff|delta|range|path(?!o)|dist|corr|pred|calc(?!n)|zero|lowpass|bw|percent|pct"
 )
+_NUMBERING = re.compile("[a-h]|[ivx]+|st|nd|rd|th|first|second|third|fourth|fifth|sheet|trial|data")
 _POINT = "(hand|wrist|finger|fingertip|pen|stylus|cursor|mouse|marker)?(pos|position|coord)?"
 _REACHING = {
     "x": f"{_POINT}x{_POINT}|pos|position",
@@ -75,6 +76,12 @@ class Column:
 
 def bare(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
+
+
+def without_numbering(name: str) -> str:
+    """What a trial's name says besides its number: "foam" for "Foam 2", and "" for "Sheet1"."""
+    words = re.findall(r"[^\W\d_]+", name.lower())
+    return " ".join(word for word in words if not _NUMBERING.fullmatch(word))
 
 
 def is_position(key: str) -> bool:

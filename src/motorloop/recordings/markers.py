@@ -4,25 +4,31 @@ import re
 from dataclasses import dataclass, field
 
 from motorloop.errors import InputError
-from motorloop.recordings.labels import bare
+from motorloop.recordings.labels import bare, without_numbering
 from motorloop.recordings.layout import MISSING, Layout, split
 
 _ENDING = "(no|nr|num|number|id|index|name|type)?"
-_TRIAL = re.compile(
-    "(trial|rep|repeat|repetition|run|session|visit|subj|subject|participant|patient"
-    f"|cond|condition|task|vision|eyes|surface){_ENDING}"
+_REPEAT = re.compile(f"(trial|rep|repeat|repetition|run){_ENDING}")
+_CONDITION = re.compile(
+    "(session|visit|subj|subject|participant|patient|cond|condition|task|vision|eyes|surface)"
+    + _ENDING
 )
 _PLATE = re.compile(f"((force)?plate|platform|foot|side){_ENDING}")
 
 
 @dataclass
 class Markers:
-    """Follows such columns down a table. `starts` has the lines on which a new trial starts."""
+    """Follows such columns down a table.
+
+    `starts` has the lines on which a new trial starts, and `conditions` what the columns say of
+    the trial from each line on.
+    """
 
     layout: Layout
     labels: dict[int, str] = field(default_factory=dict)
     current: dict[int, str] = field(default_factory=dict)
     starts: list[int] = field(default_factory=list)
+    conditions: dict[int, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         labels = split(self.layout.header or "", self.layout.separator)
@@ -30,7 +36,7 @@ class Markers:
             self.labels = {
                 place: label
                 for place, label in enumerate(labels[: self.layout.width])
-                if _TRIAL.fullmatch(bare(label)) or _PLATE.fullmatch(bare(label))
+                if any(kind.fullmatch(bare(label)) for kind in (_REPEAT, _CONDITION, _PLATE))
             }
 
     def follow(self, rows: list[str], lines: list[int]) -> None:
@@ -51,6 +57,15 @@ class Markers:
                     )
                 self.current[place] = cell
                 self.starts.append(line)
+            if not self.conditions or self.starts[-1:] == [line]:
+                self.conditions[line] = self._condition()
+
+    def _condition(self) -> str:
+        words = [
+            without_numbering(cell) if _REPEAT.fullmatch(bare(self.labels[place])) else cell.lower()
+            for place, cell in self.current.items()
+        ]
+        return " ".join(filter(None, words))
 
     def _cells(self, row: str) -> dict[int, str]:
         cells = split(row, self.layout.separator)

@@ -254,4 +254,4 @@ def _table(group: _Group, options: Options) -> Table:
     rates = [number for column in used for number in _nearest(rates, column.label)]
     rate = _rate(rates, None if has_times else options.rate)
     notes = [f"Read from the variable {group.name}."] if group.name else []
-    return Table(MATLAB, values, np.arange(lengths.pop()) + 1, rate, notes=notes)
+    return Table(MATLAB, values, np.arange(lengths.pop()) + 1, rate, notes=notes, name=group.name)

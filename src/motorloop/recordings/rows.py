@@ -97,6 +97,7 @@ class Rows:
             self.rates,
             self.empty_lines,
             self.markers.starts,
+            conditions=self.markers.conditions,
         )
 
     def _row(self, line: str, number: int) -> list[float] | None:

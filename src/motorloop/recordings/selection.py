@@ -20,6 +20,8 @@ from motorloop.recordings.labels import (
 from motorloop.recordings.units import CLOCK, SECONDS
 
 _NAMES_A_PLATE = re.compile(r"(?:plate|platform|fp)\d|foot|leg|left|right")
+# Not COG, which some programs call the centre of pressure.
+_NAMES_THE_MASS = re.compile(r"C[oO]M(?![A-Wa-w])|(?i:(?<![a-z])com[xyz]?(?![a-z])|of.?mass)")
 _LIKE_FZ = re.compile(r"(?<![a-z])(?:f|force|grf)[\W_]?z(?![a-z])")
 _LIKE_COP = re.compile(
     r"(?:(?<!s)cop|ofpressure)(?:[xyz]|ap|ml|.*(?:[xyz]|ap|ml)\d*$)|^(?:[xyz]|ap|ml)cop|p[xyz]\d*$"
@@ -127,6 +129,11 @@ def _mapped(columns: Sequence[Column], key: str, label: str) -> Column:
         raise InputError(
             f"has {len(found)} columns called {label!r}. Give the number of one, as in "
             f"--column {key}={found[0].place + 1}."
+        )
+    if key.startswith("cop") and _NAMES_THE_MASS.search(found[0].label):
+        raise InputError(
+            f"{found[0].label!r} is a centre of mass, so give --column com{key[3:]}, not {key}. "
+            "If it is a centre of pressure, correct its label."
         )
     return replace(found[0], key=key, plate="", is_guess=False)
 

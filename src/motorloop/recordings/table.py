@@ -9,7 +9,7 @@ import numpy as np
 from motorloop.errors import InputError
 from motorloop.recordings.activities import CLOCKS
 from motorloop.recordings.formats import Format
-from motorloop.recordings.labels import Column, describe, with_units
+from motorloop.recordings.labels import Column, describe, with_units, without_numbering
 from motorloop.recordings.options import Options
 from motorloop.recordings.selection import select
 
@@ -45,6 +45,10 @@ class Table:
         The lines that have separators but no values.
     starts
         The lines on which a column such as Trial takes a new value.
+    name
+        The sheet's title or the struct's name.
+    conditions
+        What columns such as Condition or Subject say, by the line from which it holds.
     skipped
         The reason for each sheet or variable of the same file that was not read.
     """
@@ -61,6 +65,14 @@ class Table:
     starts: Sequence[int] = ()
     skipped: dict[str, str] = field(default_factory=dict)
     duration: float | None = None
+    name: str = ""
+    conditions: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def condition(self) -> str:
+        """What the file calls this trial, without any number that only counts repeats."""
+        said = [words for line, words in self.conditions.items() if line <= self.lines[0]]
+        return " ".join([without_numbering(self.name), *said[-1:]]).strip()
 
     @property
     def clock(self) -> Column | None:

@@ -68,6 +68,7 @@ def to_dataset(options: Options, table: Table, path: Path, part: int) -> xr.Data
     }
     trial = _labelled(series.axes, clock.rate, quality, legible(path.name), part)
     trial.encoding["source"] = legible(path)
+    trial.encoding["condition"] = table.condition
     trial.encoding["skipped"] = table.skipped
     return trial
 

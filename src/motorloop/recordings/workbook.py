@@ -107,7 +107,7 @@ def _read_sheet(path: Path, sheet: Any, options: Options) -> _Sheet:
     tables: list[Table] = []
     fault = None
     try:
-        tables = parse_lines(chain(head, lines), options)
+        tables = [replace(t, name=sheet.title) for t in parse_lines(chain(head, lines), options)]
     except InputError as error:
         fault = error
     has_holes = any(
