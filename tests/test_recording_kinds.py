@@ -196,6 +196,10 @@ SAME = {
     "a slow stimulus": ("Frequency: 0.5 Hz\n" + text(COP), AT_50),
     "a rate in German": ("Abtastrate;50 Hz\n" + text(COP), {}),
     "a column of the rate": (text(COP | {"fs": 0 * T + 50}), {}),
+    "a column of the rate, with units": (
+        "COPx,COPy,fs\nm,m,Hz\n" + text(COP | {"fs": 0 * T + 50}, header=False),
+        {},
+    ),
     "a column of changing rates": (text(COP | {"SampleRate": 49 + np.sin(T)}), AT_50),
     "a rate below its name": ("Subject,Sampling rate (Hz)\nS01,50\n\n" + text(COP), {}),
     "a rate in words": ("Recorded at 50 Hz\n" + text(COP), {}),
@@ -452,7 +456,7 @@ def test_a_failed_trial_keeps_its_place(save, content, options):
 
 @pytest.mark.parametrize("label", ["Condition", "Rep", "task_name", "Vision"])
 def test_a_condition_column_divides_a_table(save, label):
-    path = save(text({label: ["a"] * 250 + ["b"] * 250} | TIME | COP))
+    path = save(text({label: ["A."] + ["a"] * 249 + ["b"] * 250} | TIME | COP))
     first, second = read_file(path, ap="x")[0]
     assert_sway(first, ALL[:250])
     assert_sway(second, ALL[250:])

@@ -1,6 +1,7 @@
 """Columns that say which trial, or which plate, each row of a long table belongs to."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 from motorloop.errors import InputError
@@ -62,11 +63,14 @@ class Markers:
 
     def _condition(self) -> str:
         words = [
-            without_numbering(cell) if _REPEAT.fullmatch(bare(self.labels[place])) else cell.lower()
+            without_numbering(cell) if _REPEAT.fullmatch(bare(self.labels[place])) else cell
             for place, cell in self.current.items()
         ]
         return " ".join(filter(None, words))
 
     def _cells(self, row: str) -> dict[int, str]:
-        cells = split(row, self.layout.separator)
-        return {place: cells[place] if place < len(cells) else "" for place in self.labels}
+        """The cells in one spelling, so that "EO" and "eo." start no new trial."""
+        cells = split(unicodedata.normalize("NFKC", row).casefold(), self.layout.separator)
+        return {
+            place: cells[place].rstrip(".") if place < len(cells) else "" for place in self.labels
+        }

@@ -118,7 +118,8 @@ def _parse_table(head: list[str], lines: Iterator[str], options: Options, offset
     preamble = "".join(head[: layout.start])
     table = with_statements(body.table(), preamble, options)
     if not (table.rate or any(column.key == "time" for column in table.values)):
-        below_names = _values_below_names(head[: layout.start + MANY_ROWS], layout.separator)
+        top = [line for line in head[: layout.start + MANY_ROWS] if line.strip() != layout.units]
+        below_names = _values_below_names(top, layout.separator)
         table = replace(table, rate=stated_rate(below_names, TABLE))
     count = layout.count or stated_rows(preamble)
     if count and len(table.lines) < (1 - MAX_BRIDGED) * count:
