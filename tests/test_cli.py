@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import time
@@ -73,6 +74,15 @@ def test_a_saved_controller_runs_in_another_world_only_on_request(call):
     for asked in ("intermittent", "--set delay=0.15 --set plant.damping=4"):
         status, printed = call(f"simulate {asked} {run}")
         assert (status, "another plant and delay" in printed) == (0, True)
+
+
+def test_gains_that_were_saved_before_noise_had_a_covariance_still_run(call):
+    saved = ml.presets.get("row-e").learn().table
+    made = ml.provenance(saved)
+    made["loop"]["noise"] = {"type": "White", "intensity": 0.2, "on": None}
+    ml.save(saved.assign_attrs(motorloop=json.dumps(made)), "gains.nc")
+    status, printed = call("simulate --controller gains.nc --duration 1")
+    assert (status, "Note" in printed) == (0, False)
 
 
 def test_saved_gains_run_in_the_noise_that_their_row_is_simulated_in(call):

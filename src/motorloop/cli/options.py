@@ -163,8 +163,10 @@ def _learned_otherwise(preset: "Preset", saved: "xr.Dataset") -> dict[str, Any]:
 
 
 def _differences(path: str, learned: Any, now: Any) -> dict[str, Any]:
-    if isinstance(learned, dict) and isinstance(now, dict) and learned.keys() == now.keys():
-        inner = (_differences(f"{path}.{name}", learned[name], now[name]) for name in learned)
+    are_records = isinstance(learned, dict) and isinstance(now, dict)
+    if are_records and learned.keys() <= now.keys() and learned.get("type") == now.get("type"):
+        # A field that the file lacks was not set.
+        inner = (_differences(f"{path}.{name}", learned.get(name), now[name]) for name in now)
         return {name: value for found in inner for name, value in found.items()}
     return {} if learned == now else {path: learned}
 
