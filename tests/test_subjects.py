@@ -1,3 +1,4 @@
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -170,3 +171,20 @@ def test_a_labels_spelling_does_not_depend_on_the_order_of_rows(tmp_path):
 def test_a_stature_that_is_written_once_serves_all_of_a_persons_trials(tmp_path):
     subjects = read(tmp_path, "file,subject,height_cm\na,1,\nb,1,160\nc,2,\n")
     assert [subjects.stature(file, 1) for file in "abc"] == [1.6, 1.6, None]
+
+
+def test_a_workbooks_table_is_found_behind_notes_and_a_hidden_older_one(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Recorded in the spring"])
+    for title, mass in (("old", 90), ("subjects", 70.5)):
+        sheet = book.create_sheet(title)
+        sheet.append(["file", "subject", "mass_kg", "note"])
+        sheet.append(["a.csv", 1, mass, "two\nlines"])
+        sheet.append(["b.csv", 2, "#N/A"])
+    book["old"].sheet_state = "hidden"
+    book.save(tmp_path / "s.xlsx")
+    text = 'file;subject;mass_kg;note\na.csv;1;70,5;"two\nlines"\nb.csv;2;#N/A;\n'
+    (tmp_path / "s.csv").write_text(text)
+    table, from_text = (ml.lab.read_subjects(tmp_path / name).table for name in ("s.xlsx", "s.csv"))
+    assert table.loc[2].tolist() == ["a.csv", "1", 70.5, "two lines"]
+    assert table.equals(from_text)

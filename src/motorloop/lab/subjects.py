@@ -1,6 +1,5 @@
 """The table that says who stood in each file, and under which conditions."""
 
-import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,6 +14,7 @@ from motorloop.analysis import design
 from motorloop.errors import InputError, unknown
 from motorloop.files import PathLike
 from motorloop.lab.body import SIZES, Body, read_body, read_numbers
+from motorloop.recordings.cells import read_rows
 
 MAX_BYTES = 20_000_000
 
@@ -167,7 +167,7 @@ def read_subjects(
         others = design.other_conditions(labels, [*compared, *labels.filter(pooled)])
         fixed = design.conditions(labels, compared) + others
         return Subjects(table, Path(path).resolve(), compared, fixed, pooled, body)
-    except (InputError, csv.Error) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
@@ -208,25 +208,9 @@ def _usual_factors(labels: pd.DataFrame) -> list[str]:
 
 
 def _rows(path: Path) -> list[list[str]]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"is above the limit of {MAX_BYTES / 1e6:.0f} MB for a subjects table."
-            )
-        if path.suffix.lower() == ".xlsx":
-            return pd.read_excel(path, header=None, dtype=str, na_filter=False).values.tolist()
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-    except InputError:
-        raise
-    except UnicodeDecodeError:
-        raise InputError("is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from None
-    except Exception as error:  # a damaged workbook raises many kinds
-        raise InputError(f"cannot be read ({error}). Give a CSV or .xlsx file.") from None
-    for separator in ",;\t|":
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-        if any(map(_is_header, rows)):
-            break
-    return rows
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise InputError(f"is above the limit of {MAX_BYTES / 1e6:.0f} MB for a subjects table.")
+    return read_rows(path, _is_header)
 
 
 def _table(rows: list[list[str]]) -> pd.DataFrame:

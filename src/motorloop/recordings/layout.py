@@ -1,6 +1,5 @@
 """The top of a text table: where its header is, what separates its cells, what its columns are."""
 
-import csv
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ import numpy as np
 
 from motorloop.errors import InputError
 from motorloop.recordings.activities import CLOCKS, STANDING, Activity
+from motorloop.recordings.cells import SEPARATORS, split
 from motorloop.recordings.formats import NETFORCE, SVC, TABLE, VICON, Format, identify
 from motorloop.recordings.labels import Column, describe, listed, with_units
 from motorloop.recordings.options import Options
@@ -57,16 +57,6 @@ class Layout:
 def is_blank(line: str) -> bool:
     """Whether a line is empty or a comment, which needs its space: #N/A is a lost sample."""
     return not line.lstrip(' \t\xa0,;|"\n') or line[:2].rstrip() == "#"
-
-
-def split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        line = " ".join(line.split())
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError("is not a table: a line cannot be split. Export it as CSV.") from error
-    return [cell.strip() for cell in cells]
 
 
 def find_layout(head: Sequence[str], options: Options) -> Layout:
@@ -161,7 +151,7 @@ def _rows(head: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
 
 
 def _separators(line: str) -> list[str]:
-    return [*(mark for mark in "\t;|," if mark in line), " "]
+    return [*(mark for mark in SEPARATORS if mark in line), " "]
 
 
 def _labels(line: str, separator: str) -> list[str]:

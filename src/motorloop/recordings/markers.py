@@ -5,8 +5,9 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from motorloop.errors import InputError
+from motorloop.recordings.cells import split
 from motorloop.recordings.labels import bare, without_numbering
-from motorloop.recordings.layout import MISSING, Layout, split
+from motorloop.recordings.layout import MISSING, Layout
 
 _ENDING = "(no|nr|num|number|id|index|name|type)?"
 _REPEAT = re.compile(f"(trial|rep|repeat|repetition|run){_ENDING}")

@@ -10,6 +10,7 @@ import numpy as np
 
 from motorloop.errors import InputError
 from motorloop.recordings.activities import CLOCKS
+from motorloop.recordings.cells import split
 from motorloop.recordings.labels import Column
 from motorloop.recordings.layout import (
     MAX_HEADER_LINE,
@@ -17,7 +18,6 @@ from motorloop.recordings.layout import (
     NUMBER,
     Layout,
     is_blank,
-    split,
 )
 from motorloop.recordings.markers import Markers
 from motorloop.recordings.preamble import stated_rate

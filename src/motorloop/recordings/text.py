@@ -9,6 +9,7 @@ from pathlib import Path
 from motorloop.errors import InputError
 from motorloop.recordings import vicon
 from motorloop.recordings.activities import STANDING
+from motorloop.recordings.cells import open_text
 from motorloop.recordings.formats import TABLE
 from motorloop.recordings.gaps import MAX_BRIDGED
 from motorloop.recordings.layout import (
@@ -31,7 +32,7 @@ HEAD = MAX_HEADER_LINE + 10  # lines that are searched for the layout
 
 
 def read_text(path: Path, options: Options) -> list[Table]:
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+    with open_text(path, errors="replace") as lines:
         return parse_lines(lines, options)
 
 

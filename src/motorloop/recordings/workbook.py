@@ -5,28 +5,20 @@ another trial's conditions. So every sheet that is or may be a trial keeps its n
 """
 
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
 import numpy as np
 
 from motorloop.errors import InputError
-from motorloop.recordings.folders import check_bytes
+from motorloop.recordings.cells import is_hidden, open_workbook, sheet_rows
 from motorloop.recordings.layout import NoTableError, holds_samples, is_blank
 from motorloop.recordings.options import Options
 from motorloop.recordings.table import Part, Skipped, Table
 from motorloop.recordings.text import HEAD, parse_lines, with_statements
 
-_ABOUT_LOOKS = (
-    "Workbook contains no|.* extension is not supported|Cannot parse header|Print area"
-    "|Cell .* is marked as a date"
-)
 _NOTES = re.compile(r"note|info|read.?me|summary|result|meta|about|legend|setting|chart", re.I)
 _RESULTS = re.compile(r"summary|result", re.I)  # their units need not be those of the samples
 _DEFAULT_TITLE = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*", re.I)
@@ -54,11 +46,7 @@ class _Sheet:
 
 def read_workbook(path: Path, options: Options) -> list[Part]:
     """A table, a fault or a reason to skip it, for each sheet."""
-    with ZipFile(path) as archive:
-        check_bytes(sum(member.file_size for member in archive.infolist()), " unpacked")
-    # This filter stays, after the user's own: `catch_warnings` would undo other threads' changes.
-    warnings.filterwarnings("ignore", _ABOUT_LOOKS, UserWarning, r"openpyxl\.", append=True)
-    with _open(path, with_values=True) as book:
+    with open_workbook(path) as book:
         sheets = [_read_sheet(path, sheet, options) for sheet in book.worksheets]
 
     if not any(sheet.is_recording for sheet in sheets):
@@ -92,17 +80,8 @@ def _with_notes(table: Table, notes: str, options: Options) -> Table:
     return replace(stated, rate=table.rate if has_times else stated.rate, duration=table.duration)
 
 
-@contextmanager
-def _open(path: Path, with_values: bool) -> Iterator[Any]:
-    import openpyxl  # type: ignore[import-untyped]
-
-    # The file is ours to close: openpyxl leaves it open if it fails, or if a sheet is half read.
-    with path.open("rb") as file:
-        yield openpyxl.load_workbook(file, read_only=True, data_only=with_values)
-
-
 def _read_sheet(path: Path, sheet: Any, options: Options) -> _Sheet:
-    lines = _lines(sheet)
+    lines = ("\t".join(cells) + "\n" for cells in sheet_rows(sheet))
     head = list(islice(lines, HEAD))
     tables: list[Table] = []
     fault = None
@@ -121,16 +100,15 @@ def _read_sheet(path: Path, sheet: Any, options: Options) -> _Sheet:
             f"its formulas have no stored values, as in cell {cell}. Open the workbook in a "
             "spreadsheet program, and save it again."
         )
-    is_hidden = sheet.sheet_state != "visible"
     is_empty = all(map(is_blank, head))
     text = "" if tables or _RESULTS.search(sheet.title) else "".join(head)
-    return _Sheet(sheet.title, is_hidden, is_empty, holds_samples(head), text, tables, fault)
+    return _Sheet(sheet.title, is_hidden(sheet), is_empty, holds_samples(head), text, tables, fault)
 
 
 def _formula_without_value(path: Path, sheet: Any, tables: list[Table]) -> str | None:
     """The name of such a cell near the top, in a column that is read. Scripts write these."""
     places = {column.place for table in tables for column in table.values}
-    with _open(path, with_values=False) as book:
+    with open_workbook(path, with_values=False) as book:
         book[sheet.title].reset_dimensions()
         rows = zip(book[sheet.title].iter_rows(), sheet.iter_rows(), strict=False)
         for formulas, values in islice(rows, HEAD):
@@ -154,12 +132,3 @@ def _may_be_a_lost_trial(place: int, sheets: list[_Sheet]) -> bool:
         return False
     series = {re.sub(r"\d+", "", title) for title in later}
     return sheet.is_empty or re.sub(r"\d+", "", sheet.title) in series
-
-
-def _lines(sheet: Any) -> Iterator[str]:
-    sheet.reset_dimensions()  # some programs state a wrong size, which would cut the table short
-    width = 0
-    for row in sheet.iter_rows(values_only=True):
-        cells = ["" if cell is None else " ".join(str(cell).split()) for cell in row]
-        width = max(width, len(cells))
-        yield "\t".join(cells + [""] * (width - len(cells))) + "\n"
