@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from motorloop import figure_hook
 from motorloop._version import __version__
 from motorloop.errors import CompileError, ConvergenceError, InputError, MotorloopError
 
@@ -130,3 +131,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _draw(result: Any) -> Any:
+    from motorloop.plots import results  # Matplotlib loads only now
+
+    return results.draw(result)
+
+
+figure_hook.draw = _draw

@@ -3,15 +3,14 @@
 import base64
 import re
 from collections.abc import Iterable, Sequence
-from functools import singledispatch
 from html import escape
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from motorloop import figure_hook
 from motorloop.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,21 +20,12 @@ MAX_ROWS, MAX_CELL, MAX_TEXT = 100, 200, 4000  # rows and characters that a note
 _TABLE: Any = {"border": 0, "classes": "tex2jax_ignore mathjax_ignore"}  # a $ stays a $
 
 
-@singledispatch
-def draw(result: Any) -> "Figure":
-    """Each layer registers the figures of the results that it can see."""
-    raise InputError(
-        f"There is no figure for a {type(result).__name__}. Give a result, such as a run."
-    )
-
-
 def plot(result: Any) -> "Figure":
     """The usual figure of any result: a run, chart, sweep, recording, fit or learned controller.
 
     Save it with ``.savefig("name.pdf")``. To draw a part of a Dataset, select that first.
     """
-    import_module("motorloop.plots.results")  # which registers them
-    return draw(result)
+    return figure_hook.draw(result)
 
 
 @xr.register_dataset_accessor("motorloop")

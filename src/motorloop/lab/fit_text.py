@@ -9,7 +9,6 @@ from motorloop import storage
 from motorloop.analysis import groups
 from motorloop.analysis.estimates import PHYSICAL
 from motorloop.analysis.levels import sorted_by
-from motorloop.display import draw
 from motorloop.errors import InputError
 from motorloop.fit.stance import PROBLEM
 from motorloop.fit.stance.preset import SURE
@@ -18,6 +17,7 @@ from motorloop.lab.fitting import MAIN, Fits
 from motorloop.lab.portraits import portrait
 from motorloop.lab.text import condensed
 from motorloop.plots import fits as plots
+from motorloop.plots.registry import draw
 from motorloop.plots.trials import shortened
 from motorloop.report import Figure, Report, Section, Table
 from motorloop.report.writer import format_cell

@@ -10,11 +10,11 @@ from motorloop import storage
 from motorloop.analysis.peaks import PROMINENCE
 from motorloop.analysis.pulses import Pulses
 from motorloop.analysis.sway.table import CM_PER_M
-from motorloop.display import draw
 from motorloop.errors import InputError
 from motorloop.files import legible
 from motorloop.lab.reaches import POOR_FIT, Decomposition, Movement
 from motorloop.plots import pulses as plots
+from motorloop.plots.registry import draw
 from motorloop.report import Figure, Report, Section, Table
 
 MAX_DRAWN = 24

@@ -9,11 +9,11 @@ from motorloop import storage
 from motorloop.analysis import design, groups
 from motorloop.analysis.levels import sorted_by
 from motorloop.analysis.sway.mass import CENTRE_OF_MASS
-from motorloop.display import draw
 from motorloop.errors import InputError
 from motorloop.lab.design import cell_labels
 from motorloop.lab.pipeline import Analysis
 from motorloop.plots import trials as plots
+from motorloop.plots.registry import draw
 from motorloop.report import Figure, Report, Section, Table
 from motorloop.report.writer import format_cell
 

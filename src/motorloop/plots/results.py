@@ -5,10 +5,9 @@ from collections.abc import Callable
 import xarray as xr
 from matplotlib.figure import Figure
 
-from motorloop import storage
+from motorloop import report, storage
 from motorloop.analysis.arma.result import ArmaFit
 from motorloop.analysis.pulses import Pulses
-from motorloop.display import draw
 from motorloop.errors import InputError
 from motorloop.fit.posterior import Posterior
 from motorloop.learn import LearnedGains, LearnedPolicies, SearchResult
@@ -23,6 +22,7 @@ from motorloop.plots import (
     sway,
     sweeps,
 )
+from motorloop.plots.registry import draw
 
 # A result is known by its variables, which outlast selecting and computing better than its stamp.
 _FIGURES: list[tuple[set[str], Callable[[xr.Dataset], Figure]]] = [
@@ -72,3 +72,5 @@ def _tabled(result: LearnedGains | LearnedPolicies | SearchResult) -> Figure:
 draw.register(ArmaFit, models.arma_fit)
 draw.register(Posterior, models.posterior)
 draw.register(Pulses, pulses.decomposition)
+draw.register(report.Figure, lambda figure: figure.draw(figure.data))
+draw.register(report.Report, report.Report.plot)

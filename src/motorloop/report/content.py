@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from motorloop.display import Displayed, Plottable, draw, heading, left_out, listing
+from motorloop.display import Displayed, Plottable, heading, left_out, listing
 from motorloop.errors import InputError, unknown
 from motorloop.report.claims import REPRODUCED, Claim, Statement, count, score, statements
 
@@ -167,7 +167,3 @@ class Report(Displayed):
             "<p><code>report.plot(name)</code> draws a figure, and "
             "<code>motorloop.report.write(report, folder)</code> writes the whole page.</p>"
         )
-
-
-draw.register(Figure, lambda figure: figure.draw(figure.data))
-draw.register(Report, Report.plot)
