@@ -2,7 +2,6 @@
 
 A filter's recursion cannot be vectorised along time, but it can across models. Code written with
 `Lanes` reads as scalar code, and finds all the likelihoods of a Newton step in one pass.
-Like `engine/intrinsics.py`, this file uses Numba's internals.
 """
 
 import operator
@@ -11,7 +10,6 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 24  # the derivatives of ARMA(2, 2) need 21 points
@@ -23,6 +21,7 @@ Rows: TypeAlias = Any
 Floats: TypeAlias = Any
 """A pointer to floats."""
 
+_BYTE = ir.IntType(8)
 _DOUBLE = ir.DoubleType()
 _WIDTH = 8  # LLVM keeps a vector in registers only if its length is a power of two
 _VECTOR = ir.VectorType(_DOUBLE, _WIDTH)
@@ -85,12 +84,22 @@ def _broadcast(builder: Any, value: Any) -> Any:
         return value
     first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
     vector = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _WIDTH)(None))
-    return cgutils.pack_array(builder, [vector] * _VECTORS.count)
+    return _joined(builder, [vector] * _VECTORS.count)
 
 
 def _each_vector(builder: Any, emit: Callable[..., Any], *values: Any) -> Any:
-    parts = (cgutils.unpack_tuple(builder, _broadcast(builder, value)) for value in values)
-    return cgutils.pack_array(builder, list(map(emit, *parts)))
+    wholes = [_broadcast(builder, value) for value in values]
+    results = []
+    for place in range(_VECTORS.count):
+        results.append(emit(*(builder.extract_value(whole, place) for whole in wholes)))
+    return _joined(builder, results)
+
+
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    whole = _VECTORS(ir.Undefined)
+    for place, vector in enumerate(vectors):
+        whole = builder.insert_value(whole, vector, place)
+    return whole
 
 
 def _row(builder: Any, rows: Any, index: Any) -> Any:
@@ -112,7 +121,11 @@ def stack_floats(builder: Any, count: Any) -> Floats:
     """`count` zeros, which last until the calling function returns."""
     start = builder.alloca(_DOUBLE, size=count)
     start.align = 64
-    cgutils.memset(builder, start, builder.mul(count, count.type(8)), 0)
+    memset = builder.module.declare_intrinsic("llvm.memset", [_BYTE.as_pointer(), count.type])
+    address = builder.bitcast(start, _BYTE.as_pointer())
+    size = builder.mul(count, count.type(8))
+    is_volatile = ir.IntType(1)(False)
+    builder.call(memset, [address, _BYTE(0), size, is_volatile])
     return start
 
 
@@ -137,7 +150,7 @@ def spread(builder: Any, value: Any) -> Lanes:
 def _elementwise(name: str) -> Any:
     def build(builder: Any, value: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{_WIDTH}f64")
+        function = builder.module.declare_intrinsic(f"llvm.{name}.v{_WIDTH}f64", fnty=kind)
         return _each_vector(builder, lambda vector: builder.call(function, [vector]), value)
 
     return _compiled(_LANES, _LanesType)(build)
