@@ -19,6 +19,7 @@ from scipy.spatial.distance import pdist
 import motorloop as ml
 from motorloop.analysis import sway
 from motorloop.analysis.sway import Preprocessing, measure_trial, measures, preprocess
+from motorloop.analysis.sway.hull import diameter
 from motorloop.errors import InputError
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -431,3 +432,24 @@ def test_the_manual_lists_exactly_the_columns():
     text = (Path(__file__).parents[1] / "docs/measures.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| `([\w*]+)` \|", text.split("## Columns")[1].split("\n## ")[0], re.M)
     assert {n.replace("*", axis) for n in listed for axis in ("ap", "ml")} == set(sway.COLUMNS)
+
+
+@pytest.mark.parametrize(
+    "shape", ["ring", "ellipse", "rectangle", "triangle", "line", "nearly a line", "two points"]
+)
+@pytest.mark.parametrize("seed", range(5))
+def test_the_range_of_a_path_with_many_outer_points_is_that_of_the_farthest_pair(shape, seed):
+    random = np.random.default_rng(seed)
+    phases = random.uniform(0, 2 * np.pi, 1500)
+    sides = random.choice([-1.0, 1.0], (2, 1500))
+    points = {
+        "ring": np.exp(1j * phases) * random.uniform(0.99, 1, 1500),
+        "ellipse": np.cos(phases) + 0.99j * np.sin(phases),
+        "rectangle": sides[0] + 0.5j * sides[1],
+        "triangle": np.exp(2j * np.pi / 3 * random.integers(3, size=1500)) + 0.01 * np.sin(phases),
+        "line": sides[0] + 1e-10 * phases,
+        "nearly a line": sides[0] + 1e-11 * np.exp(1j * phases),
+        "two points": sides[0],
+    }[shape] * np.exp(1j * seed)
+    expected = np.abs(points[:, np.newaxis] - points).max()
+    assert diameter(points.real, points.imag) == pytest.approx(expected, rel=1e-12)
