@@ -31,7 +31,7 @@ class Leak(ml.Plant):
 # The mean over T seconds is normal about the wanted level, with sd 0.5 / (5·√T).
 LOOP = ml.Loop(Leak(), noise=[ml.noise.White(0.5), ml.noise.White(0.0)])
 WANTED, IDLE = "plant.level_wanted", "noise.1.intensity"
-SCALE = {"mean": 1.0}  # a dict is opaque to a fingerprint of code
+SCALE = {"mean": 1.0}
 
 
 def summarise(run):
@@ -248,6 +248,26 @@ def test_the_key_follows_all_that_matters(monkeypatch):
     monkeypatch.setitem(SCALE, "mean", 2.0)
     keys.append(cache.path_of(PROBLEM, 400, 0))
     assert len(set(keys)) == len(keys)
+
+
+def test_the_key_follows_helpers_and_files_that_the_sample_does_not_meet(tmp_path):
+    log, limit = tmp_path / "log.txt", tmp_path / "limit.txt"
+
+    def key(constant, text):
+        limit.write_text(text)
+
+        def is_rare(run):
+            return run["level"].max() > constant * float(limit.read_text())
+
+        def logged(run):
+            with log.open("a") as file:
+                file.write("called")
+            return None if is_rare(run) else summarise(run)
+
+        return cache.path_of(dataclasses.replace(PROBLEM, summarise=logged), 400, 0)
+
+    assert key(1, "1e9") == key(1, "1e9")
+    assert len({key(1, "1e9"), key(2, "1e9"), key(1, "2e9")}) == 3
 
 
 def test_another_process_has_the_same_key():

@@ -1,5 +1,6 @@
 """Sweeps on a real Dask scheduler with two worker processes, all on loopback."""
 
+import functools
 import importlib
 import os
 import signal
@@ -52,6 +53,22 @@ def test_the_numbers_are_those_of_threads(client, tmp_path):
     xr.testing.assert_identical(here, there)
 
 
+def test_workers_start_each_sweep_with_empty_caches(client, tmp_path):
+    @functools.cache
+    def read(name):
+        return float((tmp_path / f"{name}.txt").read_text())
+
+    def job(cost):
+        return read("x")
+
+    for value in (1, 2):
+        (tmp_path / "x.txt").write_text(str(value))
+        job(None)
+        result = ml.sweep(COST, {"p": range(4)}, job, scheduler=client, out=tmp_path / "out")
+        assert result["result"].values.tolist() == [value] * 4
+    assert job(None) == 1
+
+
 def test_workers_run_the_users_code_as_it_is_now(client, linear, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)  # which the workers do not have
     for gain in (400, 4000):
@@ -101,6 +118,6 @@ def test_a_missing_scheduler_or_extra_says_what_to_do(monkeypatch, tmp_path):
         with pytest.raises(ml.InputError, match="dask scheduler"):
             ml.sweep(COST, {"p": [1]}, lambda cost: 1, **options)
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(ml.InputError, match=r"motorloop\[dask\]"):
+        with pytest.raises(ml.InputError, match="pip install distributed"):
             ml.sweep(COST, {"p": [1]}, lambda cost: 1, **options)
     assert not Path(tmp_path / "out").exists()

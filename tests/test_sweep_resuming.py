@@ -1,7 +1,6 @@
 """Saved points: kept whatever ends a sweep, and never used for another study."""
 
 import functools
-import os
 import runpy
 import signal
 import subprocess
@@ -41,7 +40,7 @@ def job(loop):
     p = loop.controller.p
     with open("calls.log", "a") as log:
         print(p, file=log)
-    if os.environ["ENDING"] == "kill" and p == 20:
+    if sys.argv[1] == "kill" and p == 20:
         os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
     return np.full(1000, square(p) + len(NAMES) * Side.LEFT.value)
 
@@ -49,7 +48,7 @@ def run():
     loop = ml.Loop(ml.plants.InvertedPendulum(), Hand())
     return ml.sweep(loop, {"controller.p": range(40)}, job, out="out", threads=1)
 
-if os.environ["ENDING"] != "kill":
+if sys.argv[1] != "kill":
     import resource
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, usual[1]))  # as if the disk were full
@@ -83,8 +82,7 @@ def test_after_a_kill_and_a_full_disk_only_the_rest_is_computed():
     Path("script.py").write_text(SCRIPT)
     killed, finished = (
         subprocess.run(
-            [sys.executable, "script.py"],
-            env=os.environ | {"ENDING": ending},
+            [sys.executable, "script.py", ending],
             capture_output=True,
             text=True,
         )
@@ -123,11 +121,11 @@ def test_ctrl_c_ends_a_long_job_on_another_thread(stance):
 
 def test_a_point_that_failed_is_tried_again(monkeypatch):
     def job(cost):
-        return cost.p if cost.p == 1 else float(os.environ["SWEEP_TEST"])
+        return cost.p if cost.p == 1 else sys.sweep_test  # which no fingerprint covers
 
     with pytest.warns(UserWarning, match="1 of 2 points failed"):
         sweep(job)
-    monkeypatch.setenv("SWEEP_TEST", "7")
+    monkeypatch.setattr(sys, "sweep_test", 7, raising=False)
     assert sweep(job) == ([1, 7], 1)
 
 
@@ -164,6 +162,13 @@ def test_a_change_to_any_argument_starts_afresh():
         "ml.save(xr.DataArray(VALUE), 'a.nc')\njob = lambda cost: ml.load('a.nc')['values'].item()",
         "ml.save(xr.DataArray(VALUE), '1.nc')\n"
         "job = lambda cost: ml.load(f'{cost.error:.0f}.nc')['values'].item()",
+        "xr.DataArray(VALUE).to_netcdf('1.nc', engine='h5netcdf')\n"
+        "job = lambda cost: xr.load_dataarray(f'{cost.error:.0f}.nc', engine='h5netcdf').item()",
+        "class A(ml.Block):\n  a: ml.Matrix\na = A([[0, VALUE]])\njob = lambda cost: a.a[0, 1]",
+        "class A(ml.Block):\n  a: ml.Samples\na = A([[0] * 2000, [0] * 999 + [VALUE] * 1001])\n"
+        "job = lambda cost: a.a[1, 1000]",
+        "class A(ml.Block):\n  late = ml.Delayed('x', by=VALUE)\njob = lambda cost: A.late.by",
+        "a = ml.blocks.Filter([VALUE], [1, 1])\njob = lambda cost: a.numerator[0]",
         "Path('d').mkdir(exist_ok=True); Path('d/VALUE').touch()\n"
         "def job(cost): return len(os.listdir('d'))",
     ],
@@ -244,16 +249,118 @@ def test_damaged_points_are_refused():
         sweep(lambda cost: 1)
 
 
-def test_a_file_behind_a_cached_loader_is_followed():
-    @functools.cache
-    def read(name):
-        return float(Path(name + ".txt").read_text())
+LOADER = """
+import functools, types
+from pathlib import Path
 
-    def job(setup):
-        return {"value": read("reference")}
+@functools.cache
+def read(name, depth=1):
+    return read(name, 0) if depth else float(Path(name + ".txt").read_text())
+"""
 
-    for value in (1.0, 2.0):
-        Path("reference.txt").write_text(str(value))
-        job(None)  # as when trying it out
-        result = ml.sweep(ml.presets.get("pd"), {"delay": [0.1]}, job, out="out")
-        assert result["value"].item() == value
+
+def defined(source):
+    scope = {"__name__": "notebook"}
+    exec(source, scope)
+    return scope
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def job(cost): return read('x')",
+        "def job(cost, load=read): return load('x')",
+        "job = (lambda load: lambda cost: load('x'))(read)",
+        "job = functools.partial(lambda load, cost: load('x'), read)",
+        "loaders = {'a': [(read,)]}\ndef job(cost): return loaders['a'][0][0]('x')",
+        "tools = types.ModuleType('tools'); tools.read = read\njob = lambda cost: tools.read('x')",
+        "class A:\n  def __call__(self, cost): return self.load('x')\njob = A(); job.load = read",
+    ],
+)
+def test_a_file_behind_a_cache_is_followed_and_the_cache_is_left_alone(source):
+    scope = defined(LOADER + source)
+    Path("x.txt").write_text("1")
+    scope["job"](None)  # as when trying it out
+    before = scope["read"].cache_info()
+    for value, reused in ((1, 0), (1, 2), (2, 0), (2, 2)):
+        Path("x.txt").write_text(str(value))
+        assert sweep(scope["job"]) == ([value, value], reused)
+    assert scope["read"].cache_info() == before
+    assert scope["job"](None) == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class A:\n  def __call__(self, cost): return read('x')\njob = A()",
+        "last = 0\ndef job(cost):\n  global last\n  last = read('x')\n  return last",
+    ],
+)
+def test_points_from_a_filled_cache_that_must_be_shared_are_never_reused(source):
+    Path("x.txt").write_text("1")
+    scope = defined(LOADER + source)
+    scope["read"]("x")
+    with pytest.warns(UserWarning, match=r"read\.cache_clear\(\)"):
+        assert sweep(scope["job"]) == ([1, 1], 0)
+    assert scope["read"].cache_info().currsize == 2
+    Path("x.txt").write_text("2")
+    for reused in (0, 2):  # as in new processes
+        assert sweep(defined(LOADER + source)["job"]) == ([2, 2], reused)
+
+
+def test_a_point_depends_on_a_file_that_an_unfinished_point_put_into_a_cache():
+    read = defined(LOADER)["read"]
+
+    def job(cost):
+        if cost.p == 1:
+            value = read("x")
+            sys.has_read.set()
+            while sys.waits:
+                ml.sweeps.watch.heed_stop(0)
+            return value
+        sys.has_read.wait(10)
+        return read("x")
+
+    def interrupt(share):
+        if share:
+            raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch:  # no fingerprint covers what is kept in `sys`
+        patch.setattr(sys, "has_read", threading.Event(), raising=False)
+        patch.setattr(sys, "waits", True, raising=False)
+        Path("x.txt").write_text("1")
+        with pytest.raises(KeyboardInterrupt):
+            sweep(job, threads=2, progress=interrupt)
+        sys.waits = False
+        Path("x.txt").write_text("2")
+        assert sweep(job) == ([2, 2], 0)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import os\njob = lambda cost: float(os.environ['GAIN_1'])",
+        "from os import getenv as get\nNAME = 'GAIN_1'\njob = lambda cost: float(get(NAME))",
+        "from os import environ\njob = lambda cost: float(environ[f'GAIN_{cost.error:.0f}'])",
+    ],
+)
+def test_an_environment_variable_that_the_job_reads_is_followed(source, monkeypatch):
+    job = defined(source)["job"]
+    for value, reused in ((1, 0), (1, 2), (2, 0)):
+        monkeypatch.setenv("GAIN_1", str(value))
+        monkeypatch.setenv("UNRELATED", str(reused))
+        assert sweep(job) == ([value, value], reused)
+
+
+@pytest.mark.parametrize("name", ["wave", "signal", "time"])
+@pytest.mark.parametrize(
+    "source", ["def job(cost): return {}", "class A: x = {}\njob = lambda cost: A.x"]
+)
+def test_a_module_with_the_name_of_a_standard_one_is_the_users(name, source):
+    def run(value):
+        Path(f"{name}.py").write_text(source.format(value))
+        scope = {"__name__": name, "__file__": f"{name}.py"}
+        exec(source.format(value), scope)
+        return sweep(scope["job"])
+
+    assert [run(value) for value in (1, 1, 2)] == [([1, 1], 0), ([1, 1], 2), ([2, 2], 0)]

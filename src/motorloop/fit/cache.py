@@ -2,65 +2,39 @@
 
 import os
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
-from types import FunctionType
-from typing import Any
 
 import numpy as np
 
-from motorloop import ranges
-from motorloop._version import __version__
 from motorloop.engine.cache import cache_folder, digest
-from motorloop.engine.parameters import plain
 from motorloop.files import replacing
-from motorloop.fit import (
-    adequacy,
-    bank,
-    describing,
-    learning,
-    networks,
-    priors,
-    stationarity,
-    windows,
-)
-from motorloop.fit import problem as problems
+from motorloop.fingerprint import Fingerprint, file_digest
+from motorloop.fit import bank
 from motorloop.fit.learning import Learned
 from motorloop.fit.problem import Problem
 
 MAX_KEPT = 16
 SAMPLE = 128  # draws
-_MODULES = adequacy, bank, describing, learning, networks, priors, problems, stationarity, windows
-_LIBRARIES = "numpy", "scipy", "scikit-learn"
 
 
 def path_of(problem: Problem, draws: int, seed: int) -> Path:
-    """The key covers the settings, the code, and the results of a small sample of the work.
+    """The key covers the problem's fingerprint, and the results of a small sample of the work.
 
-    The sample catches what code cannot show: the engine, and any object or file that is read.
+    The sample catches what a fingerprint cannot see: the contents of a cache or of an open file,
+    and a file whose name is computed.
     """
+    # Objections concern only recordings.
+    names = [field.name for field in fields(problem) if field.name != "objections"]
+    found = Fingerprint(*(getattr(problem, name) for name in names))
+    before = {path: file_digest(path) for path in sorted(found.files)}
     sample = [column.tobytes() for column in bank.simulate_chunk(problem, SAMPLE, [0]) or ()]
-    settings = [getattr(problem, field.name) for field in fields(problem)]
-    loop = problem.typical
-    parts = [type(part) for part in loop.parts.values()]
-    methods = [member for part in parts for kind in part.__mro__ for member in vars(kind).values()]
-    key = digest(
-        (draws, seed, sample, loop.describe()),
-        [plain(setting) for setting in settings if not callable(setting)],
-        list(_fingerprints([problem.loop, problem.summarise, problem.observe, *methods])),
-        [Path(str(module.__file__)).read_bytes() for module in (*_MODULES, ranges)],
-        (__version__, *map(version, _LIBRARIES)),
-    )
+    # A file that the sample changed, such as a log, is no input.
+    inputs = [content for path, content in before.items() if file_digest(path) == content]
+    key = digest(found.key, inputs, sample, draws, seed, version("scikit-learn"))
     return cache_folder() / f"{key}.fit.npz"
-
-
-def _fingerprints(candidates: list[Any]) -> Iterator[Any]:
-    for function in candidates:
-        if isinstance(function, FunctionType) and not function.__name__.startswith("_" * 2):
-            yield function.__code__.co_code
 
 
 def load(path: Path) -> Learned | None:

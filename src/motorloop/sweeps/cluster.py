@@ -1,6 +1,7 @@
 """Runs points on Dask distributed. Only this process writes, so workers need no shared disk."""
 
 import dataclasses
+import io
 import itertools
 import pickle
 import queue
@@ -18,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from motorloop.errors import InputError
-from motorloop.sweeps.identity import Fingerprint, release
+from motorloop.fingerprint import Fingerprint, release
 from motorloop.sweeps.plan import Plan
 from motorloop.sweeps.record import Record
 
@@ -125,6 +126,12 @@ def _pickled(plan: Plan, found: Fingerprint) -> bytes:
     """The user's modules go along as they are now. A worker's own copies may be old or missing."""
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            if any(value is cached for cached in found.caches):  # each arrives with an empty cache
+                return _cached, (value.__wrapped__, value.cache_parameters())
+            return super().reducer_override(value)
+
     for name in found.late_imports:
         raise InputError(
             f"The job imports {name} inside a function, so a worker might use an old copy of it. "
@@ -140,12 +147,18 @@ def _pickled(plan: Plan, found: Fingerprint) -> bytes:
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
-        return cloudpickle.dumps(plan)
+        # The token keeps a worker from using the plan, and so the caches, of an earlier sweep.
+        Pickler(parcel := io.BytesIO()).dump((plan, secrets.token_hex(8)))
+        return parcel.getvalue()
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"The job cannot be sent to a worker: {error}.") from None
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
 
 
 def _work(parcel: bytes, points: list[int], expected: str) -> tuple[list[Record], float]:
@@ -155,8 +168,9 @@ def _work(parcel: bytes, points: list[int], expected: str) -> tuple[list[Record]
             "A worker has another motorloop, NumPy, SciPy or Numba than this process, so its "
             "numbers might differ. Install the same versions, and restart the workers."
         )
-    plan, began = _unpickled(parcel), time.perf_counter()
+    plan, _ = _unpickled(parcel)
+    began = time.perf_counter()
     return [plan.run(point) for point in points], time.perf_counter() - began
 
 
-_unpickled: Callable[[bytes], Plan] = lru_cache(maxsize=2)(pickle.loads)
+_unpickled: Callable[[bytes], tuple[Plan, str]] = lru_cache(maxsize=2)(pickle.loads)

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from motorloop.errors import InputError
+from motorloop.fingerprint import file_digest, is_input
 from motorloop.report.commands import SWEEP_POINTS
-from motorloop.sweeps.identity import file_digest, is_input
 from motorloop.sweeps.record import Record
 
 _COLUMNS = {

@@ -1,6 +1,7 @@
 """`sweep`: one job at many points, saved as they finish."""
 
 import os
+import secrets
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -17,11 +18,11 @@ from motorloop.checks import thread_count, whole
 from motorloop.engine.parameters import Parameters
 from motorloop.errors import InputError, unknown
 from motorloop.files import PathLike
+from motorloop.fingerprint import Fingerprint, with_empty_caches
 from motorloop.parallel import Progress, Tally, run_all
 from motorloop.report.commands import SWEEP_RESULTS
 from motorloop.sweeps import cluster
 from motorloop.sweeps.folder import sweep_folder
-from motorloop.sweeps.identity import Fingerprint
 from motorloop.sweeps.jobs import JOBS, Learn, Simulate
 from motorloop.sweeps.journal import open_journal
 from motorloop.sweeps.plan import Plan
@@ -86,15 +87,12 @@ def sweep(
     output = sweep_folder(folder, files) if folder else None
     if output:
         output.check([SWEEP_RESULTS])
+    if folder and scheduler is None:
+        plan = with_empty_caches(plan)
     found = Fingerprint(plan, files) if folder or scheduler is not None else Fingerprint()
-    if folder and found.opaque:
-        warnings.warn(
-            f"The job uses a {min(found.opaque)}, in which a change cannot be seen, so saved "
-            "points will not be reused. Open or make it inside the job.",
-            stacklevel=2,
-        )
+    study = _study_key(found, is_local=scheduler is None) if folder else found.key
     reaching = nullcontext() if scheduler is None else cluster.connected(scheduler)
-    with reaching as client, open_journal(folder, found.key) as journal:
+    with reaching as client, open_journal(folder, study) as journal:
         due = journal.resume(count, found.files if folder else ())
         tally, stop = Tally(count, progress), threading.Event()
         tally.add(reused := count - len(due))
@@ -150,6 +148,22 @@ def make_plan(
     plan = Plan(setup, Space(axes, samples, seed), job)
     plan.check()
     return plan
+
+
+def _study_key(found: Fingerprint, is_local: bool) -> str:
+    """The key of the saved points. Where a change could go unseen, no other sweep has this key."""
+    filled = [cached for cached in found.caches if is_local and cached.cache_info().currsize]
+    if found.opaque:
+        cause = f"The job uses a {min(found.opaque)}, in which a change cannot be seen"
+        remedy = "Open or make it inside the job."
+    elif filled:
+        name = getattr(filled[0], "__qualname__", "a function")
+        cause = f"The job uses what {name} has cached, perhaps from files that have since changed"
+        remedy = f"Call {name}.cache_clear() before the sweep."
+    else:
+        return found.key
+    warnings.warn(f"{cause}, so saved points will not be reused. {remedy}", stacklevel=3)
+    return secrets.token_hex(16)
 
 
 def _files_in(inputs: PathLike | Iterable[PathLike]) -> list[Path]:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, wraps
 from typing import Any
 
 _FILE_EVENTS = {"open", "os.rename", "os.listdir", "os.scandir"}
@@ -18,12 +18,17 @@ class Stopped(BaseException):
     """Ends a job whose sweep has been stopped. Its point is neither finished nor failed."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Notes:
     stop: threading.Event | None
     warnings: dict[str, None] = field(default_factory=dict)  # in order, and each once
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
+
+    def share_files_of(self, other: "Notes") -> None:
+        """Through a cache, a job may use a file that another read. That one may never be saved."""
+        self.read |= other.read
+        self.written |= other.written
 
 
 class _Thread(threading.local):
@@ -57,17 +62,32 @@ class _WarningRouter:
 
 
 _thread, _router = _Thread(), _WarningRouter()
+_running: set[Notes] = set()
 
 
 @contextmanager
 def watching(stop: threading.Event | None) -> Iterator[Notes]:
     """Yields the notes on what this thread does inside the block."""
-    outer, _thread.notes = _thread.notes, Notes(stop)
+    outer = _thread.notes
+    _thread.notes = notes = Notes(stop)
+    _running.add(notes)
     try:
         with _router:
-            yield _thread.notes
+            yield notes
+    except Stopped:
+        for other in _beside(notes):
+            other.share_files_of(notes)
+        raise
     finally:
         _thread.notes = outer
+        _running.remove(notes)
+    for other in _beside(notes):
+        notes.share_files_of(other)
+
+
+def _beside(notes: Notes) -> list[Notes]:
+    """The notes of the same sweep's other running jobs."""
+    return [other for other in _running.copy() if other is not notes and other.stop is notes.stop]
 
 
 def heed_stop(_share: float) -> None:
@@ -78,8 +98,19 @@ def heed_stop(_share: float) -> None:
 
 @cache
 def watch_files() -> None:
-    """From now on, note each file that a job opens through Python, and each folder it lists."""
+    """From now on, note the files that a job opens by Python or h5py, and the folders it lists."""
+    import h5py
+
     sys.addaudithook(_note_file)
+    open_hdf5 = h5py.File.__init__
+
+    @wraps(open_hdf5)  # HDF5 opens its files in compiled code, which raises no audit event
+    def noting(file: Any, name: Any, mode: str = "r", *options: Any, **named: Any) -> None:
+        if (notes := _thread.notes) and isinstance(name, str | bytes | os.PathLike):
+            (notes.read if mode == "r" else notes.written).add(os.fsdecode(name))
+        open_hdf5(file, name, mode, *options, **named)
+
+    h5py.File.__init__ = noting
 
 
 def _note_file(event: str, details: tuple) -> None:
