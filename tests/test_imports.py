@@ -68,3 +68,23 @@ def test_the_command_lines_help_starts_without_numpy():
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not {"numpy", "numba", "matplotlib"} & loaded
+
+
+def test_numbas_private_names_are_only_in_its_adapter(sources):
+    """Any release of Numba may change these, so one file must be enough to mend."""
+
+    def names_in(node):
+        if isinstance(node, ast.ImportFrom):
+            return [f"{node.module}.{alias.name}" for alias in node.names]
+        if isinstance(node, ast.Import):
+            return [alias.name for alias in node.names]
+        return [ast.unparse(node)] if isinstance(node, ast.Attribute) else []
+
+    found = {
+        file
+        for file, nodes in sources.items()
+        for node in nodes
+        for name in names_in(node)
+        if f"{name}.".startswith(("numba.core.", "numba.np.", "numba.cpython."))
+    }
+    assert found == {"engine/numba_adapter.py"}
