@@ -81,7 +81,7 @@ def _check_element(type: int, data: memoryview, order: str) -> None:
 
 def _load_hdf5(path: Path) -> dict[str, Any]:
     """Version 7.3, which stores each array transposed, and the contents of cells elsewhere."""
-    import h5py  # type: ignore[import-untyped]
+    import h5py
 
     size = 0
 
