@@ -28,6 +28,7 @@ lowest:
 # To time submovements on real reaches: make benchmark REACHES=FOLDER
 benchmark: .venv/with-benchmark
 	$(BIN)/python benchmarks/simulation.py
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= $(BIN)/python benchmarks/engine.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/measures.py
 	$(BIN)/python benchmarks/arma.py

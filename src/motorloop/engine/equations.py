@@ -20,7 +20,7 @@ from motorloop.engine.tracing.bindings import BlockNumbers
 from motorloop.engine.validation import follow
 from motorloop.engine.white import NotLinear, WhiteNoise
 from motorloop.engine.wiring import Channel, Moment, Wiring, is_due
-from motorloop.errors import InputError
+from motorloop.errors import InputError, MotorloopError
 
 MAX_CACHED = 128  # forms of circuit
 _MAX_VERSIONS = 4  # of one form, that differ in what is built in, such as an `int` parameter
@@ -56,8 +56,8 @@ class Equations:
         What has been made from these equations, such as kernels, for use with them again.
     """
 
-    def __init__(self, circuit: Circuit, outputs: tuple[Output, ...]) -> None:
-        wiring = Wiring(circuit)
+    def __init__(self, wiring: Wiring, outputs: tuple[Output, ...]) -> None:
+        circuit = wiring.circuit
         self.bindings, self.errors = wiring.bindings, wiring.errors
         self.derived: dict[Any, Any] = {}
         self.rates: dict[Node, Node] = {}
@@ -209,6 +209,22 @@ _cache: OrderedDict[Any, list[Equations]] = OrderedDict()
 lock = threading.RLock()  # for tracing and compiling
 
 
+def _traced(circuit: Circuit, outputs: tuple[Output, ...]) -> Equations:
+    """If a shape has to be guessed, each shape that the circuit declares is tried in turn."""
+    declared = (*circuit.states.values(), *circuit.inputs.values())
+    faults = []
+    for guess in dict.fromkeys([(), *(shape for shapes in declared for shape in shapes.values())]):
+        wiring = Wiring(circuit, guess)
+        try:
+            return Equations(wiring, outputs)
+        except MotorloopError as fault:
+            if not wiring.has_guessed:
+                raise
+            faults.append(fault)
+    # A fault in the wiring is found later than one in a method, so its guess was the better one.
+    raise max(faults, key=lambda fault: (isinstance(fault, InputError), "shape" not in str(fault)))
+
+
 def equations_of(
     circuit: Circuit, outputs: Iterable[Output]
 ) -> tuple[Equations, dict[str, BlockNumbers]]:
@@ -220,7 +236,7 @@ def equations_of(
             if None not in numbers.values():
                 return equations, numbers
     with lock:
-        equations = Equations(circuit, key[1])
+        equations = _traced(circuit, key[1])
         _cache[key] = [equations, *_cache.pop(key, ())][:_MAX_VERSIONS]
         if len(_cache) > MAX_CACHED:
             _cache.popitem(last=False)

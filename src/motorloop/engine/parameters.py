@@ -143,8 +143,9 @@ def _declare_new_defaults(cls: type) -> None:
             annotations[name] = field.type
             setattr(cls, name, default)
     cls.__annotations__ = annotations | own
-    for name in cls.__annotations__:
-        if isinstance(default := vars(cls).get(name), np.ndarray | list):
+    for name, annotation in cls.__annotations__.items():
+        default = vars(cls).get(name)
+        if isinstance(default, np.ndarray | list) and "ClassVar" not in str(annotation):
             setattr(cls, name, dataclasses.field(default_factory=default.copy))
 
 
@@ -191,7 +192,17 @@ def _checked(name: str, value: Any, annotation: Any) -> Any:
         return None if value is None else _checked(name, value, options[0])
     if isinstance(annotation, type) and issubclass(annotation, Parameters | bool | str):
         return instance(value, annotation, name)
+    if type(value) is np.ndarray and value.ndim > 1:
+        raise InputError(
+            f"{name} has shape {value.shape}. Annotate it as ml.Matrix, or as np.ndarray for a "
+            "table. Any other array holds one value for each trial."
+        )
     return value
+
+
+def is_field(part: Parameters, name: str) -> bool:
+    """Whether a name is that of one of a part's parameters."""
+    return name in _annotations(type(part))
 
 
 def _is_number(annotation: Any) -> bool:

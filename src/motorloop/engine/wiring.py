@@ -88,6 +88,9 @@ def algebraic_loop(cycle: Cycle, remedy: str) -> InputError:
 class Wiring:
     """The signals of a circuit, each built when it is first asked for.
 
+    In a cycle, a signal's shape may be needed before its method has been traced. It is then taken
+    to be `guess`, which `connect` checks.
+
     Attributes
     ----------
     held
@@ -98,8 +101,9 @@ class Wiring:
         The shape of the signal in each delay line.
     """
 
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit = circuit
+    def __init__(self, circuit: Circuit, guess: Shape = ()) -> None:
+        self.circuit, self.guess = circuit, guess
+        self.has_guessed = False
         self.bindings = Bindings(circuit.blocks)
         self.errors: list[BaseException] = []
         self.held: dict[Node, tuple[str, Node]] = {}
@@ -328,11 +332,12 @@ class Wiring:
             return self.line_shapes[port]
         try:
             return self._driver(moment, port).shape
-        except _InProgress:  # a cycle, in which `connect` will check this guess
+        except _InProgress:
             source: Any = self.circuit.source(port.block, port.name)
             wanted = self._wanted(source.block, source.name)
             if not wanted or source.entry:
-                return ()
+                self.has_guessed = True
+                return () if source.entry else self.guess
             return next(iter(wanted.values())) if len(wanted) == 1 else (count_entries(wanted),)
 
     def _read_line(self, moment: Moment, port: Signal) -> np.ndarray:

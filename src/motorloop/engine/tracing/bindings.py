@@ -17,7 +17,7 @@ import numpy as np
 
 from motorloop.engine.arrays import Entries, Table, TablePerTrial
 from motorloop.engine.graph import WHOLE, kind_of, parameter
-from motorloop.engine.parameters import Parameters
+from motorloop.engine.parameters import Parameters, is_field
 from motorloop.engine.parts import declared
 from motorloop.engine.tracing.values import (
     SharedDict,
@@ -198,7 +198,7 @@ class Bindings:
 
 def read_attribute(part: Parameters, name: str) -> Any:
     """An attribute, or a method's function. A plain array in it has a value for each trial."""
-    if name in part.__dataclass_fields__:
+    if is_field(part, name):
         return getattr(part, name)
     member = declared(part, name)
     if inspect.isfunction(member):

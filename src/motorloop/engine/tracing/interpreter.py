@@ -128,7 +128,7 @@ class Tracer:
             return self.call(function.func, *function.args, *args, **function.keywords | keywords)
         if isinstance(function, type) and issubclass(function, BaseException | enum.Enum):
             return function(*args, **keywords)
-        if isinstance(function, type) and hasattr(function, "_fields"):  # a named tuple
+        if function is partial or (isinstance(function, type) and hasattr(function, "_fields")):
             return function(*args, **keywords)
         if isinstance(function, Node) or not (callable(function) or isinstance(function, PartView)):
             raise Unsupported("This is a value, not a function, so it cannot be called.")
