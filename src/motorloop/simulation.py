@@ -8,7 +8,6 @@ from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from motorloop import storage
@@ -294,8 +293,8 @@ class Simulation:
         for name, values in results.items():
             unit = "s" if name in _ENDINGS else circuit.unit(f"monitor.{name}")
             variables[name] = _labelled(name, values, ("trial",), unit)
-        times = "time", pd.Index(time, copy=False), {"units": "s"}
-        return xr.Dataset(variables, {"trial": np.arange(trials.start, trials.stop), "time": times})
+        numbers = np.arange(trials.start, trials.stop)
+        return xr.Dataset(variables, {"trial": numbers, "time": ("time", time, {"units": "s"})})
 
 
 def _labelled(name: str, values: np.ndarray, axes: tuple[str, ...], unit: str | None) -> tuple:
