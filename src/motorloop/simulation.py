@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from motorloop import storage
@@ -293,15 +294,29 @@ class Simulation:
         for name, values in results.items():
             unit = "s" if name in _ENDINGS else circuit.unit(f"monitor.{name}")
             variables[name] = _labelled(name, values, ("trial",), unit)
-        numbers = np.arange(trials.start, trials.stop)
-        return xr.Dataset(variables, {"trial": numbers, "time": ("time", time, {"units": "s"})})
+        return xr.Dataset(variables, _coordinates(np.arange(trials.start, trials.stop), time))
 
 
-def _labelled(name: str, values: np.ndarray, axes: tuple[str, ...], unit: str | None) -> tuple:
+# Here and below, xarray is spared looking at our plain arrays. That would import Dask, if it is
+# installed, which takes longer than compiling and running a model.
+def _coordinates(trials: np.ndarray, time: np.ndarray) -> xr.Coordinates:
+    indexes: dict[Any, Any] = {
+        name: xr.indexes.PandasIndex(pd.Index(values, copy=False), name)
+        for name, values in (("trial", trials), ("time", time))
+    }
+    variables = indexes["trial"].create_variables() | indexes["time"].create_variables()
+    variables["time"].attrs["units"] = "s"
+    return xr.Coordinates(variables, indexes)
+
+
+def _labelled(
+    name: str, values: np.ndarray, axes: tuple[str, ...], unit: str | None
+) -> xr.Variable:
     """A variable for a Dataset. A vector `x` has the axis `x_entry`; a matrix, `x_row` and more."""
     count = values.ndim - len(axes)
     own = {1: ["entry"], 2: ["row", "column"]}.get(count, [f"axis{n}" for n in range(count)])
-    return (*axes, *(f"{name}_{axis}" for axis in own)), values, {"units": unit} if unit else {}
+    dimensions = (*axes, *(f"{name}_{axis}" for axis in own))
+    return xr.Variable(dimensions, values, {"units": unit} if unit else {}, fastpath=True)
 
 
 def _reduced(reduce: Reducer, run: xr.Dataset) -> xr.Dataset:

@@ -8,7 +8,6 @@ from operator import add
 from motorloop.engine.delay import LineKind, read_line
 from motorloop.engine.equations import Equations
 from motorloop.engine.graph import (
-    BOOL,
     FALSE,
     REAL,
     TRUE,
@@ -35,6 +34,7 @@ STARTING = variable("starting")  # 1 where `begin` is to start a trial
 FINISHED = variable("finished")  # 1 if it was the monitor that ended the trial
 FAULT = variable("fault")  # the number of the error that ended it, or 0
 STATUS = STEPS, RUNNING, STARTING, FINISHED, FAULT
+WITHIN_A_STEP = "start", "slope", "noise", "next"  # what one stage hands to the next
 
 # A later stage of a step gets these from the kernel.
 SHARE, WEIGHT, NEXT_SHARE = (node("time", data=name) for name in ("share", "weight", "next share"))
@@ -68,7 +68,7 @@ class Stepper:
         What each channel holds before time 0.
     tick
         Updates the clocked blocks that are due.
-    first_stage, later_stage, last_stage
+    first_stage, later_stage, end_of_step
         The first also decides whether a trial goes on. Euler's method has only that one.
     observe
         Computes the recorded signals. If `watches_ending`, it also ends trials, as a step would.
@@ -90,7 +90,7 @@ class Stepper:
             self.tick = self._tick()
             self.first_stage = self._first_stage()
             self.later_stage = self._later_stage() if scheme.stages > 1 else Phase()
-            self.last_stage = Phase(guarded=self._step_results(), guard=convert(RUNNING, BOOL))
+            self.end_of_step = self._end_of_step() if scheme.stages > 1 else Phase()
             self.past = self._past()
             for phase in (self.tick, self.first_stage, self.later_stage):
                 self._hoist_from(phase)
@@ -119,7 +119,7 @@ class Stepper:
                 return read_line(channel, kind, self.scheme.taps, args[0], args[-1])
             if one.op == "loop" and not all(argument.is_fixed for argument in args):
                 # A trial that has ended may hold NaN, on which a loop might never stop.
-                return with_args(one, [args[0] & convert(RUNNING, BOOL), *args[1:]])
+                return with_args(one, [args[0] & (RUNNING > 0), *args[1:]])
             return None
 
         return Rewriter(lower, self._needs)
@@ -136,7 +136,7 @@ class Stepper:
         """An error in a running trial is noted, and ends the trial."""
         if (fault := self._fault(roots, lower)) is not ZERO:
             running = phase.always.get(RUNNING, RUNNING)
-            is_raised = convert(running, BOOL) & (fault > 0)
+            is_raised = (running > 0) & (fault > 0)
             phase.always[FAULT] = where(is_raised, fault, phase.always.get(FAULT, FAULT))
             phase.always[RUNNING] = where(is_raised, 0.0, running)
         return phase
@@ -157,7 +157,7 @@ class Stepper:
     def _tick(self) -> Phase:
         ticks, lower = self.equations.ticks, self._at_start
         phase = Phase(guarded={slot: lower(graph) for slot, graph in ticks.items()})
-        phase.guard = convert(RUNNING, BOOL)
+        phase.guard = RUNNING > 0
         return self._with_faults(phase, ticks.values(), lower)
 
     def _ending(self) -> Phase:
@@ -191,7 +191,7 @@ class Stepper:
                     rate = rate + noise
                 phase.always[_beside("start", state)] = state
                 phase.always[_beside("slope", state)] = scheme.weights[0] * rate
-                phase.guarded[state] = state + DT * (scheme.shares[1] * rate)
+                phase.always[state] = state + scheme.shares[1] * DT * rate
             for state, value in equations.steps.items():
                 phase.always[_beside("next", state)] = lower(value)
         roots = [*equations.rates.values(), *equations.steps.values(), *equations.sent.values()]
@@ -200,24 +200,26 @@ class Stepper:
     def _later_stage(self) -> Phase:
         """White noise stays as it was at the start of the step, which makes it Itô's."""
         equations, lower = self.equations, self._lowering((STEPS + SHARE) * DT)
-        phase = Phase(guard=RUNNING > 0)
+        phase = Phase()
         phase.sent = {channel: lower(equations.sent[channel]) for channel in self.channels}
         for state, drift in equations.drifts.items():
             rate = lower(drift)
             rate = rate + _beside("noise", state) if state in equations.noises else rate
             slope = WEIGHT * rate + _beside("slope", state)
             phase.always[_beside("slope", state)] = slope
-            phase.guarded[state] = _beside("start", state) + DT * (NEXT_SHARE * rate)
+            phase.always[state] = _beside("start", state) + NEXT_SHARE * DT * rate
         return self._with_faults(
             phase, [*equations.drifts.values(), *equations.sent.values()], lower
         )
 
-    def _step_results(self) -> dict[Node, Node]:
-        if self.scheme.stages == 1:
-            return {}
-        equations = self.equations
-        results = {s: _beside("start", s) + DT * _beside("slope", s) for s in equations.rates}
-        return results | {s: _beside("next", s) for s in equations.steps} | {STEPS: STEPS + 1}
+    def _end_of_step(self) -> Phase:
+        """The stages moved every trial. One that has ended now goes back to where it was."""
+        phase = Phase(guarded={STEPS: STEPS + 1}, guard=RUNNING > 0)
+        for state in self.equations.rates:
+            start = _beside("start", state)
+            phase.always[state] = where(phase.guard, start + DT * _beside("slope", state), start)
+        phase.guarded |= {state: _beside("next", state) for state in self.equations.steps}
+        return phase
 
     def _observe(self, watches_ending: bool) -> Phase:
         graphs = [graph for array in self.equations.outputs.values() for graph in array.flat]

@@ -18,7 +18,7 @@ from motorloop.engine.codegen.builder import Function, Integer, Module
 from motorloop.engine.codegen.memory import ROWS_PER_DRAW, Header, Layout, read_integer
 from motorloop.engine.codegen.runtime import group_memory, runtime
 from motorloop.engine.codegen.vectors import Vectors, double
-from motorloop.engine.graph import INT32, REAL, SINGLE, TRUE, ZERO, Node, parameter
+from motorloop.engine.graph import INT32, REAL, SINGLE, TRUE, ZERO, Node, ordered, parameter
 from motorloop.engine.random import BLOCK_STEPS, WORDS
 from motorloop.engine.stepper import (
     NEXT_SHARE,
@@ -27,6 +27,7 @@ from motorloop.engine.stepper import (
     STARTING,
     STATUS,
     WEIGHT,
+    WITHIN_A_STEP,
     Phase,
     Stepper,
     begin_phase,
@@ -73,8 +74,9 @@ class Kernel:
         """Steps run without interruption from one event to the next: a tick, a sample or a draw."""
         stepper, stop = self.stepper, Integer(f, "%stop")
         with self._each_group(f) as (number, group):
-            phases = stepper.tick, stepper.first_stage, stepper.later_stage, stepper.last_stage
+            phases = stepper.tick, stepper.first_stage, stepper.later_stage, stepper.end_of_step
             group.keep_in_registers(v for phase in phases for v in (*phase.always, *phase.guarded))
+            group.read_lags(root for phase in phases for root in phase.roots)
             step = f.counter("%start")
             sample = f.counter(group.header(Header.SAMPLE))
             is_recording = group.header(Header.DESTINATIONS) > 0
@@ -123,7 +125,7 @@ class Kernel:
                     group.stage_values[one] = value
                 group.run(self.stepper.later_stage)
             group.stage = 0
-            group.run(self.stepper.last_stage)
+            group.run(self.stepper.end_of_step)
 
     def _write_observe(self, module: Module) -> None:
         f = module.function("observe", "ptr %header, ptr %memory, i64 %step")
@@ -152,7 +154,7 @@ class Group:
         self.ring_mask = self.header(Header.RING_LENGTH) - 1
         self.draws = self._row_pointer(self.header(Header.FIRST_DRAW))
         self.tables = self.header(Header.TABLES).as_pointer()
-        self._table_pointers: dict[Any, str] = {}
+        self.lags: dict[Node, Integer] = {}
 
     def header(self, field: Header) -> Integer:
         return read_integer(self.f, "%header", field)
@@ -190,10 +192,16 @@ class Group:
             self.f.store(self.type, self.f.load(self.type, self._pointer(one)), register)
             self.registers[one] = register
 
+    def read_lags(self, roots: Iterable[Node]) -> None:
+        """Turn each constant delay into an integer once, and not in every step."""
+        for one in ordered(roots):
+            if one.op == "past" and one.args[0].is_fixed and one.args[0] not in self.lags:
+                self.lags[one.args[0]] = self._first_lag(*self.compute(one.args))
+
     def store_registers(self) -> None:
         """Copy the variables that last from one step to the next into the table."""
         for one, register in self.registers.items():
-            if one.data[0] not in ("start", "slope", "noise", "next"):
+            if one.data[0] not in WITHIN_A_STEP:
                 row = self._row_pointer(self.layout.row(one))
                 self.f.store(self.type, self.f.load(self.type, register), row)
 
@@ -209,11 +217,6 @@ class Group:
         f, both = self.f, f"ptr %header, ptr {self.memory}"
         self.store_registers()
         f.do(f"call void {self.header(Header.OBSERVE).as_pointer()}({both}, i64 {self.step})")
-        for one, register in self.registers.items():  # rather than from a second copy on the stack
-            if one.data[0] not in ("start", "slope", "noise", "next"):
-                f.store(
-                    self.type, f.load(self.type, self._row_pointer(self.layout.row(one))), register
-                )
         record = self.header(Header.RECORD).as_pointer()
         return f.value(f"call i64 {record}({both}, i64 {number}, i64 {sample}, i64 {self.step})")
 
@@ -255,7 +258,7 @@ class Group:
         if one.op == "normal":
             return self._normal(one)
         if one.op == "past":
-            return self._past(args[0], *one.data)
+            return self._past(one, args[0])
         return self.f.load(self.type, self._pointer(one))
 
     def _normal(self, one: Node) -> str:
@@ -264,25 +267,31 @@ class Group:
         pointer = self.f.offset(self.draws, "float", (place + first) * self.width)
         return self.vectors.convert(self.f.load(self.vectors.type(SINGLE), pointer), SINGLE, REAL)
 
-    def _past(self, lags: str, channel: Channel, tap: int) -> str:
+    def _past(self, one: Node, lags: str) -> str:
         """Lanes that share their delay read one row of the ring. Others read an entry each."""
-        f, kind = self.f, self.stepper.lines[channel.port]
+        f, (channel, tap) = self.f, one.data
+        kind = self.stepper.lines[channel.port]
+
+        def read_row() -> str:
+            lag = self.lags.get(one.args[0]) or self._first_lag(lags)
+            return f.load(self.type, self._ring_pointer(self.step - lag - tap, channel))
+
         if self.width == 1 or not kind.differs:
-            return self._past_row(lags, channel, tap)
+            return read_row()
         if kind.varies:
             return self._past_entries(lags, channel, tap)
         result = f.reserve(self.type)
         flag = f.load("double", self._pointer(parameter("shares delay", channel.port)))
-        for comparison, read in ("one", self._past_row), ("oeq", self._past_entries):
-            with f.when(f.value(f"fcmp {comparison} double {flag}, 0.0")):
-                f.store(self.type, read(lags, channel, tap), result)
+        with f.when(f.value(f"fcmp one double {flag}, 0.0")):
+            f.store(self.type, read_row(), result)
+        with f.when(f.value(f"fcmp oeq double {flag}, 0.0")):
+            f.store(self.type, self._past_entries(lags, channel, tap), result)
         return f.load(self.type, result)
 
-    def _past_row(self, lags: str, channel: Channel, tap: int) -> str:
+    def _first_lag(self, lags: str) -> Integer:
         f = self.f
         lag = lags if self.width == 1 else f.value(f"extractelement {self.type} {lags}, i32 0")
-        step = self.step - f.integer(f"fptosi double {lag} to i64") - tap
-        return f.load(self.type, self._ring_pointer(step, channel))
+        return f.integer(f"fptosi double {lag} to i64")
 
     def _past_entries(self, lags: str, channel: Channel, tap: int) -> str:
         f, vectors = self.f, self.vectors

@@ -86,24 +86,28 @@ def _write_record(f: Function, width: int) -> None:
     is_due = f.value(f"fcmp oge double {lateness}, 0.0")
     is_late = f.value(f"fcmp ogt double {lateness}, 0.0")
     first_trial = Integer(f, "%group") * width
-    lanes = (read_integer(f, "%header", Header.TRIALS) - first_trial).at_most(width)
+    last_lane = read_integer(f, "%header", Header.TRIALS) - first_trial - 1
+    offsets = [Integer(f, "0"), *(last_lane.at_most(lane) for lane in range(1, width))]
     outputs = read_integer(f, "%header", Header.OUTPUTS)
     first_row = read_integer(f, "%header", Header.FIRST_OUTPUT)
     destinations = read_integer(f, "%header", Header.DESTINATIONS).as_pointer()
+    whole_steps = f.call("llvm.floor.f64", "double", ("double", stride))
+    has_late_samples = f.value(f"fcmp one double {whole_steps}, {stride}")
     with f.count(0, outputs) as output:
         row = f.offset("%memory", "double", (first_row + output) * width)
-        row_before = f.offset(row, "double", outputs * width)
-        now = f.load(kind, row)
-        with f.when(is_late):
-            change = f.value(f"fsub {kind} {f.load(kind, row_before)}, {now}")
-            change = f.value(f"fmul {kind} {vectors.splat('double', lateness)}, {change}")
-            f.store(kind, f.value(f"fadd {kind} {now}, {change}"), row)
+        with f.when(has_late_samples):
+            row_before = f.offset(row, "double", outputs * width)
+            now = f.load(kind, row)
+            with f.when(is_late):
+                change = f.value(f"fsub {kind} {f.load(kind, row_before)}, {now}")
+                change = f.value(f"fmul {kind} {vectors.splat('double', lateness)}, {change}")
+                f.store(kind, f.value(f"fadd {kind} {now}, {change}"), row)
+            f.store(kind, now, row_before)
         with f.when(is_due):
             fields = f.offset(destinations, "i64", output * len(Destination))
             address, trial_bytes, sample_bytes = (read_integer(f, fields, n) for n in Destination)
             address = address + sample * sample_bytes + first_trial * trial_bytes
-            with f.count(0, lanes) as lane:
+            for lane in range(width):  # a spare lane is a copy of the last trial
                 value = f.load("double", f.offset(row, "double", lane))
-                f.store("double", value, (address + lane * trial_bytes).as_pointer())
-        f.store(kind, now, row_before)
+                f.store("double", value, (address + offsets[lane] * trial_bytes).as_pointer())
     f.do(f"ret i64 {sample + f.value(f'zext i1 {is_due} to i64')}")
