@@ -96,6 +96,7 @@ class Stepper:
                 self._hoist_from(phase)
             self.constants = Phase({row: convert(graph) for graph, row in self._hoisted.items()})
             self.observe = self._observe(watches_ending)
+            self._reuse_constants(self.observe)
         except Cycle as cycle:
             remedy = "Give one of them a delay of at least one step dt, or pass it through a state."
             raise algebraic_loop(cycle, remedy) from None
@@ -151,6 +152,14 @@ class Stepper:
         for graphs in (phase.always, phase.guarded, phase.sent):
             graphs.update({key: self._hoist(graph) for key, graph in graphs.items()})  # type: ignore
         phase.guard = self._hoist(phase.guard)
+
+    def _reuse_constants(self, phase: Phase) -> None:
+        """Read the constants that the steps have. A new one would make them depend on `record`."""
+        reuse = Rewriter(
+            lambda one, args: self._as_constant(one, args) if one in self._hoisted else None,
+            lambda one: () if one in self._hoisted else one.args,
+        )
+        phase.always = {target: reuse(graph) for target, graph in phase.always.items()}
 
     # The phases
 

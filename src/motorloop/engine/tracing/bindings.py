@@ -224,7 +224,7 @@ def _for_each_trial(part: Parameters, name: str, trials: int) -> Any:
             if whole.shape == (trials,) and whole[spots].tolist() == samples:
                 return np.asarray(whole, float)
         elif (_is_layout(whole) and all(whole == sample for sample in samples)) or (
-            isinstance(whole, float) and _ignores_trials(part, name)
+            isinstance(whole, float | None) and _ignores_trials(part, name)
         ):
             return whole
     return _gathered(f"{type(part).__name__}.{name}", list(of_trials(range(trials))))
