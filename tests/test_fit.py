@@ -154,6 +154,47 @@ def test_a_transient_in_every_trial_is_not_taken_for_a_parameter():
         ml.fit.prepare(dataclasses.replace(problem, settle=0.1), 1500)
 
 
+def test_a_matrix_entry_and_a_blocks_parameter_are_fitted_from_a_vector():
+    class Pair(ml.Plant):
+        a: ml.Matrix
+
+        states = {"x": 2}
+        inputs = {"push": 2}
+
+        def derivative(self, x, push):
+            return self.a @ x + push
+
+    class Gauge(ml.Block):
+        offset: float
+
+        outputs = ("reading",)
+
+        def reading(self, x):
+            return x[0] + self.offset
+
+    def coupling_and_mean(run):
+        first, second = run["x"].isel(x_entry=0), run["x"].isel(x_entry=1)
+        offset = (run["gauge.reading"] - first).mean("time")
+        return [(first * second).mean("time") / (second * second).mean("time"), offset]
+
+    noise = ml.noise.White(1.0, on="push")
+    loop = ml.Loop(Pair([[-5, 3], [0, -5]]), noise=noise, blocks={"gauge": Gauge(0.4)})
+    priors = {"plant.a.0.1": ml.Range(-5, 5), "blocks.gauge.offset": ml.Range(-1, 1)}
+    settings = {"window": 8, "bandwidth": 2, "settle": 1.5, "options": {"dt": 0.01}}
+    problem = Problem(loop, priors, ["x", "gauge.reading"], coupling_and_mean, **settings)
+    fitter = ml.fit.prepare(problem, 1500)
+    run = ml.simulate(loop, 32, trials=2, seed=1)
+    posterior = fitter.fit(run)
+    assert posterior.table["identified"].all()
+    assert posterior.loop().plant.a[0, 1] == pytest.approx(3, abs=1.2)
+    assert posterior.loop().blocks["gauge"].offset == pytest.approx(0.4, abs=0.1)
+    assert posterior.simulate(8, seed=1)["x"].sizes["x_entry"] == 2
+    reordered = run.rename(x_entry="axis").transpose("axis", "time", "trial")
+    assert fitter.fit(reordered).table.equals(posterior.table)
+    with pytest.raises(ml.InputError, match=r"Give it over \(trial, time, 2 entries\)"):
+        fitter.fit(run.isel(x_entry=0))
+
+
 def test_starts_and_timed_inputs_are_not_stationary():
     class Full(Leak):
         def initial_states(self):

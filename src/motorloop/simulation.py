@@ -312,11 +312,15 @@ def _coordinates(trials: np.ndarray, time: np.ndarray) -> xr.Coordinates:
 def _labelled(
     name: str, values: np.ndarray, axes: tuple[str, ...], unit: str | None
 ) -> xr.Variable:
-    """A variable for a Dataset. A vector `x` has the axis `x_entry`; a matrix, `x_row` and more."""
-    count = values.ndim - len(axes)
-    own = {1: ["entry"], 2: ["row", "column"]}.get(count, [f"axis{n}" for n in range(count)])
-    dimensions = (*axes, *(f"{name}_{axis}" for axis in own))
+    """A variable for a Dataset."""
+    dimensions = (*axes, *entry_axes(name, values.ndim - len(axes)))
     return xr.Variable(dimensions, values, {"units": unit} if unit else {}, fastpath=True)
+
+
+def entry_axes(name: str, count: int) -> list[str]:
+    """A signal's own axes. A vector `x` has `x_entry`, and a matrix has `x_row` and `x_column`."""
+    own = {1: ["entry"], 2: ["row", "column"]}.get(count, [f"axis{n}" for n in range(count)])
+    return [f"{name}_{axis}" for axis in own]
 
 
 def _reduced(reduce: Reducer, run: xr.Dataset) -> xr.Dataset:

@@ -33,8 +33,12 @@ def describe(problem: Problem, run: xr.Dataset, known: Values) -> list[Described
     run = run if "trial" in run.dims else run.expand_dims("trial")
     for name in problem.signals:
         signal = run[name]
-        if set(signal.dims) != {"trial", "time"} or not signal.sizes["trial"]:
-            raise InputError(f"{name} is over {dict(signal.sizes)}. Give it over (trial, time).")
+        own = problem.entry_axes[name]
+        shape = [size for axis, size in signal.sizes.items() if axis not in ("trial", "time")]
+        is_timed = "time" in signal.dims and signal.sizes.get("trial")
+        if not is_timed or shape != list(own.values()):
+            wanted = ", ".join(["trial", "time", *(f"{size} entries" for size in own.values())])
+            raise InputError(f"{name} is over {dict(signal.sizes)}. Give it over ({wanted}).")
         if not np.isfinite(signal.values).all():
             raise InputError(f"{name} has missing values, as after a fall. Give whole trials.")
     summaries, worth = summaries_of(problem, run, known)
@@ -67,9 +71,10 @@ def summaries_of(problem: Problem, run: xr.Dataset, known: Values) -> tuple[np.n
             "window. If all windows of a run are alike, give stationary=True."
         )
     for name in problem.signals:
-        pieces = windows.cut(run[name].transpose("trial", "time").values, starts, length)
+        pieces = windows.cut(run[name].transpose("trial", ..., "time").values, starts, length)
         limited = windows.band_limited(pieces, problem.window, problem.bandwidth)
-        variables[name] = ("trial", "time"), limited.astype("f", copy=False)
+        limited = np.moveaxis(limited, -1, 1).astype("f", copy=False)
+        variables[name] = ("trial", "time", *problem.entry_axes[name]), limited
     for name in problem.known:
         each = np.broadcast_to(known[name], run.sizes["trial"])
         variables[name] = "trial", np.repeat(each, len(starts))

@@ -9,10 +9,11 @@ import numpy as np
 import xarray as xr
 
 from motorloop.checks import FINITE, NON_NEGATIVE, POSITIVE, instance, whole
+from motorloop.engine.model import Model
 from motorloop.errors import InputError, unknown
 from motorloop.fit.priors import Uniform, as_prior
 from motorloop.loop import Loop
-from motorloop.simulation import simulate
+from motorloop.simulation import entry_axes, simulate
 
 Values = Mapping[str, Any]
 Result = TypeVar("Result")
@@ -37,7 +38,8 @@ class Problem:
     priors
         A `motorloop.Range`, a `Uniform` or a `LogUniform` for each parameter.
     signals
-        The names of the signals that a recording holds.
+        The names of the signals that a recording holds. A vector `x` has the further axis
+        `x_entry`, as in a simulation.
     summarise
         Takes a Dataset over (trial, time), in which each trial is one window, and returns a list
         of summaries with one value for each, or an array over (trial, summary).
@@ -139,6 +141,17 @@ class Problem:
     def typical(self) -> Loop:
         """The loop at the middle of every prior's range."""
         return self.build(self.values_of(np.full((1, len(self.names)), 0.5)))
+
+    @cached_property
+    def entry_axes(self) -> dict[str, dict[str, int]]:
+        """For each signal, the sizes of its axes other than trial and time. A number has none."""
+        dt = self.options.get("dt", 0.001)
+        outputs = Model(self.typical.circuit, dt, self.signals).equations.outputs
+        shapes = {name: outputs[name].shape for name in self.signals}
+        return {
+            name: dict(zip(entry_axes(name, len(shape)), shape, strict=True))
+            for name, shape in shapes.items()
+        }
 
     @cached_property
     def is_stationary(self) -> bool:

@@ -23,9 +23,9 @@ def worth(starts: np.ndarray, length: int) -> float:
 
 
 def cut(signals: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
-    """From (trial, time) to (window, time), with each trial's windows in a row."""
-    windows = np.lib.stride_tricks.sliding_window_view(signals, length, axis=-1)[:, starts]
-    return windows.reshape(-1, length)
+    """From (trial, ..., time) to (window, ..., time), with each trial's windows in a row."""
+    windows = np.lib.stride_tricks.sliding_window_view(signals, length, axis=-1)[..., starts, :]
+    return np.moveaxis(windows, -2, 1).reshape(-1, *signals.shape[1:-1], length)
 
 
 def band_limited(signals: np.ndarray, duration: float, bandwidth: float) -> np.ndarray:
@@ -34,7 +34,7 @@ def band_limited(signals: np.ndarray, duration: float, bandwidth: float) -> np.n
     A cosine series has the same frequencies at every rate, and no jump at the ends.
     """
     count = round(2 * duration * bandwidth)
-    terms = fft.dct(signals, norm="forward")[:, :count]
-    fall = (np.arange(terms.shape[1]) / count - FLAT_SHARE).clip(0) / (1 - FLAT_SHARE)
+    terms = fft.dct(signals, norm="forward")[..., :count]
+    fall = (np.arange(terms.shape[-1]) / count - FLAT_SHARE).clip(0) / (1 - FLAT_SHARE)
     gain = np.cos(np.pi / 2 * fall).astype(terms.dtype) ** 2
     return fft.idct(terms * gain, n=count * OVERSAMPLING // 2, norm="forward")
