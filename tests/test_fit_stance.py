@@ -70,11 +70,58 @@ def test_the_switch_is_that_of_the_intermittent_controller():
         assert ours.active(*state, ours.sine(), ours.cosine()) == theirs.active(*state)
 
 
-def test_the_stable_edge_is_where_the_rightmost_root_crosses():
-    loop = stance.loop(STEADY)
-    for p, d in model.stable_edge(STEADY).T[60:170:25] * loop.plant.mgh:
-        linear = loop.replace(controller=ml.controllers.PD(p, d), noise=None)
-        assert ml.stability.rightmost_root(linear).real == pytest.approx(0, abs=1e-4)
+@pytest.mark.parametrize("lag_share", [0, 1e-9, 0.003, 0.02, 0.4, 0.7])
+def test_the_stable_edge_is_where_the_rightmost_root_crosses(lag_share):
+    values = STEADY | {"lag_share": lag_share, "swell": 0.3}
+    p, d = model.stable_edge(values)[:, 60:140:25]
+    roots = ml.stability.rightmost_root(stance.loop(values | {"p_over_mgh": p, "d_over_mgh": d}))
+    assert roots.real == pytest.approx(0, abs=1e-5)
+    assert (roots.imag > 0).all()
+
+
+@pytest.mark.parametrize("lag_share", [0, 0.02, 0.4])
+def test_a_continuous_fit_has_the_roots_of_its_characteristic_equation(lag_share):
+    root = ml.stability.rightmost_root(stance.loop(STEADY | {"lag_share": lag_share}))
+    lag = 0.15 * lag_share
+    control = (0.6 + 0.35 * root) * np.exp(-root * (0.15 - lag)) / (1 + root * lag)
+    body = 0.2 - 0.007 * root - (root / model.toppling_rate(1.7)) ** 2
+    assert root.real < 0
+    assert control == pytest.approx(body, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    "change", [SWITCHING, {"on_fraction": 0.99}, {"dead_zone_rad": 5e-5}, {"on_fraction": [1, 0.9]}]
+)
+def test_a_fit_that_switches_however_little_has_no_roots(change):
+    with pytest.raises(ml.InputError, match="switches"):
+        ml.stability.rightmost_root(stance.loop(STEADY | {"lag_share": 0.4} | change))
+
+
+@pytest.mark.parametrize("method", [None, "euler", "rk4"])
+def test_the_muscle_has_its_mean_lag_whether_or_not_the_step_resolves_it(method):
+    class Area(ml.Plant):
+        states = ("impulse",)
+        commands = ("force",)
+
+        def derivative(self, force):
+            return force
+
+    class Steady(ml.Controller):
+        def command(self):
+            return 1.0
+
+    lags = np.array([0, 1e-6, 0.002, 0.005, 0.007, 0.03])
+    connections = {"muscle.activation": "controller.command", "plant.force": "muscle.force"}
+    loop = ml.Loop(Area(), Steady(), blocks={"muscle": model.Muscle(lags)}, connections=connections)
+    end = ml.simulate(loop, 1, dt=0.005, method=method).isel(time=-1)
+    assert end["time"].item() - end["impulse"].values == pytest.approx(lags, abs=1e-9)
+
+
+def test_a_short_lag_changes_neither_the_scheme_nor_the_check_of_the_step():
+    loop = stance.loop(STEADY | {"lag_share": np.array([0, 1e-4, 0.02, 0.6])})
+    assert ml.simulate(loop, 1, seed=1).equals(ml.simulate(loop, 1, seed=1, method="euler"))
+    with pytest.raises(ml.InputError, match="too large for this loop"):
+        ml.simulate(loop.replace({"controller.d": 1e6}), 1)
 
 
 def test_people_from_the_second_simulator_are_recovered(fitter):
@@ -243,7 +290,7 @@ def test_the_command_names_bad_input_and_fits_the_rest(fitter, tmp_path, monkeyp
     assert row["p_nm_rad"] == pytest.approx(row["p_over_mgh"] * 60 * 9.81 * 0.521 * 1.7)
     loop = stance.loop(row)
     assert loop.controller.p == pytest.approx(row["p_nm_rad"])
-    assert loop.delay + loop.controller.lag == pytest.approx(row["delay_s"])
+    assert loop.delay + loop.blocks["muscle"].lag == pytest.approx(row["delay_s"])
     assert row["pure_delay_s_low"] < loop.delay == pytest.approx(row["pure_delay_s"])
     edges = direct.index[direct["at_edge"]]
     assert table["at_prior_edge"].fillna("").iloc[0] == "; ".join(edges)

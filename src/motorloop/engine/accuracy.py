@@ -8,6 +8,7 @@ import numpy as np
 from motorloop.engine.circuit import Circuit
 from motorloop.engine.delay import in_steps
 from motorloop.engine.model import Model, probe_directions
+from motorloop.engine.names import entry_names
 from motorloop.engine.parts import method_of, period_of
 from motorloop.engine.schemes import EULER, RK4, SCHEMES, Scheme
 from motorloop.errors import InputError
@@ -82,6 +83,7 @@ def _probe(model: Model) -> Pace:
     slopes = model.linearise(trials, model.starts(trials) + offsets, 1e-8)
     with np.errstate(all="ignore"):  # a probe may be outside a part's domain
         matrices = np.nan_to_num(np.stack([slopes.own, slopes.closed]), posinf=0, neginf=0)
+    matrices = _without_lags(model, matrices)
     is_controlled = slopes.gain.any(axis=(1, 2))
     free = np.linalg.eigvals(matrices[0])
     closed = np.linalg.eigvals(matrices[1]) if is_controlled.any() else free
@@ -90,3 +92,17 @@ def _probe(model: Model) -> Pace:
     allowed = np.maximum(MAX_LOST_DAMPING * abs(closed.real), growth[:, np.newaxis])
     gentle = (2 * allowed / (closed.imag**2 + 1e-30)).min()
     return Pace(time_constant, min(gentle, EULER.longest_step * time_constant))
+
+
+def _without_lags(model: Model, matrices: np.ndarray) -> np.ndarray:
+    """The slopes if each of the blocks' `lag_states` followed its signal at once."""
+    circuit = model.circuit
+    shapes = {
+        circuit.prefix(name) + state: circuit.states[name][state]
+        for name, block in circuit.blocks.items()
+        for state in block.lag_states
+    }
+    if not (lags := [model.state_number(path) for path in entry_names(shapes)]):
+        return matrices
+    settled = np.linalg.pinv(matrices[..., lags, :][..., lags]) @ matrices[..., lags, :]
+    return matrices - matrices[..., lags] @ settled

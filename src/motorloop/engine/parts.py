@@ -48,6 +48,12 @@ class Block(Parameters):
         the same name.
     starts_whole
         Whether naming one state in `initial` drops all of `initial_states`.
+    lag_states
+        States that only follow a signal with a lag, and whose `derivative` uses `dt` to stay stable
+        at any step. Their lags do not limit the step.
+    switches_at_rest
+        Whether the block is known to switch at or around its equilibrium, in any trial. Linear
+        theory then refuses the loop, even if the switch is too narrow for its probes to find.
     """
 
     states: ClassVar[Any] = ()
@@ -58,13 +64,15 @@ class Block(Parameters):
     holds_command: ClassVar[bool] = True
     includes: ClassVar[tuple[str, ...]] = ()
     starts_whole: ClassVar[bool] = False
+    lag_states: ClassVar[tuple[str, ...]] = ()
+    switches_at_rest: ClassVar[bool] = False
 
     # The methods that the engine looks for by name. A near miss of one of these is refused.
     hooks: ClassVar[tuple[str, ...]] = ("derivative", "step", "failed")
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        for attribute in ("states", "commands", "inputs", "outputs", "includes"):
+        for attribute in ("states", "commands", "inputs", "outputs", "includes", "lag_states"):
             names = getattr(cls, attribute, ())
             if not isinstance(names, property):
                 shapes_of(names, f"{cls.__name__}.{attribute}")

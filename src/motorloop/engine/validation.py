@@ -84,6 +84,9 @@ def _check_block(scopes: Scopes, name: str) -> None:
     for state in block.initial_states():
         if state not in (settable := () if isinstance(block, Source) else block.states):
             raise unknown(f"state in {label}.initial_states:", state, settable)
+    for state in block.lag_states:
+        if state not in (continuous := block.states if "derivative" in rules else ()):
+            raise unknown(f"state with a derivative in {label}.lag_states:", state, continuous)
     _refuse_repeated_names(scopes, name)
 
     needed = [*block.outputs, *(hook for hook in ("command", "value") if hook in block.hooks)]

@@ -134,7 +134,8 @@ def _require_smooth(model: Model, trials: np.ndarray, states: np.ndarray, slopes
     def is_heard(*sizes: float) -> Any:
         return np.any([effects(probe(idle, size * way)) for size in sizes for way in directions], 0)
 
-    if is_kinked or (idle.size and (is_heard(0.03, 0.5) & ~is_heard(1e-4)).any()):
+    is_declared = any(block.switches_at_rest for block in model.circuit.blocks.values())
+    if is_declared or is_kinked or (idle.size and (is_heard(0.03, 0.5) & ~is_heard(1e-4)).any()):
         raise InputError(
             "This loop switches at or around its equilibrium, so no root describes its stability. "
             + _SURVIVAL

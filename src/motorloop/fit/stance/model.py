@@ -7,7 +7,7 @@ import numpy as np
 
 from motorloop.analysis.sway.mass import COM_SHARE, GYRATION
 from motorloop.engine.parameters import NonNegative
-from motorloop.engine.parts import Controller
+from motorloop.engine.parts import Block, Controller
 from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.noise import Coloured, White
@@ -28,21 +28,20 @@ class Standing(InvertedPendulum):
 
 
 class Postural(Controller):
-    """PD control that is on in a share of the phase plane, and acts through a muscle.
+    """PD control that is on in a share of the phase plane.
 
     It is on where θ(θ' sin πρ − θ cos πρ) ≥ 0 and θ² + θ'² ≥ r², with `on_fraction` ρ and
-    `dead_zone` r. The muscle smooths the command and the input `noise`, with a mean lag of `lag`
-    seconds. The input `swell` scales that noise by about exp(swell).
+    `dead_zone` r. `p` is in N·m/rad, and `d` in N·m·s/rad.
     """
 
     p: float
     d: float
     on_fraction: NonNegative = 1.0
     dead_zone: NonNegative = 0.0
-    lag: NonNegative = 0.0
 
-    states = ("tension",)
-    inputs = ("noise", "swell")
+    @property
+    def switches_at_rest(self) -> bool:  # type: ignore[override]
+        return bool(np.any(self.on_fraction != 1) or np.any(self.dead_zone > 0))
 
     def sine(self) -> float:
         return np.sin(np.pi * (1 - self.on_fraction))  # exactly 0 if always on
@@ -50,24 +49,43 @@ class Postural(Controller):
     def cosine(self) -> float:
         return np.cos(np.pi * self.on_fraction)
 
-    def uptake(self, dt: float) -> float:
-        return dt / (dt + self.lag)
-
     def active(self, angle: float, velocity: float, sine: float, cosine: float) -> bool:
         is_falling = angle * (velocity * sine - angle * cosine) >= 0
         return is_falling & (angle * angle + velocity * velocity >= self.dead_zone * self.dead_zone)
 
-    def drive(
-        self, angle: float, velocity: float, active: bool, noise: float, swell: float
-    ) -> float:
-        feedback = active * (self.p * angle + self.d * velocity)
-        return noise * (1 + swell / 4) ** 4 - feedback  # exp would not run on many trials at once
+    def command(self, angle: float, velocity: float, active: bool) -> float:
+        return -(active * (self.p * angle + self.d * velocity))
 
-    def command(self, tension: float, drive: float, uptake: float) -> float:
-        return tension + uptake * (drive - tension)
 
-    def step(self, command: float) -> float:
-        return command
+class Muscle(Block):
+    """Smooths its drive into a torque m, by τm' = activation + exp(swell)·noise − m.
+
+    The `lag` τ is in seconds, and may be 0. No step can follow a lag that is shorter than itself.
+    The tension then lags by one step, and the torque is mixed from it and the drive so that its
+    mean lag is still τ.
+    """
+
+    lag: NonNegative = 0.0
+
+    states = ("tension",)
+    inputs = ("activation", "noise", "swell")
+    lag_states = ("tension",)
+    units = {"tension": "N m", "force": "N m"}
+
+    def quickness(self, dt: float) -> float:
+        return 1 / max(self.lag, dt)
+
+    def direct_share(self, dt: float) -> float:
+        return max(1 - self.lag / dt, 0.0)
+
+    def drive(self, activation: float, noise: float, swell: float) -> float:
+        return activation + np.exp(swell) * noise
+
+    def derivative(self, tension: float, drive: float, quickness: float) -> float:
+        return quickness * (drive - tension)
+
+    def force(self, tension: float, drive: float, direct_share: float) -> float:
+        return (1 - direct_share) * tension + direct_share * drive
 
 
 def toppling_rate(height_m: Any) -> Any:
@@ -109,12 +127,18 @@ def loop(values: Mapping[str, Any]) -> Loop:
         d=value("d_over_mgh") * toppling,
         on_fraction=value("on_fraction"),
         dead_zone=value("dead_zone_rad"),
-        lag=lag,
     )
     intensity, pushed = value("noise_over_mgh") * toppling, value("push_share")
     noise = Coloured((1 - pushed) * intensity / np.sqrt(2 * noise_time), noise_time, on="noise")
     swell = Coloured(value("swell"), SWELL_TIME, on="swell")
-    return Loop(body, controller, latency - lag, (noise, swell, White(pushed * intensity)))
+    return Loop(
+        body,
+        controller,
+        delay=latency - lag,
+        noise=(noise, swell, White(pushed * intensity)),
+        blocks={"muscle": Muscle(lag)},
+        connections={"muscle.activation": "controller.command", "plant.torque": "muscle.force"},
+    )
 
 
 def stable_edge(values: Mapping[str, Any], points: int = 200) -> np.ndarray:

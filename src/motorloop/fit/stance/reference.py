@@ -26,7 +26,7 @@ def record(values: Values, duration: float, random: np.random.Generator) -> xr.D
     noise_time, lag = values["noise_time_s"], values["lag_share"] * values["delay_s"]
     intensity, pushed = values["noise_over_mgh"], values["push_share"]
     swell = np.repeat(_wander(4.0, steps // 20 + 1, 20 * STEP, random), 20)[:steps]
-    noise = _wander(noise_time, steps, STEP, random) * (1 + values["swell"] * swell / 4) ** 4
+    noise = _wander(noise_time, steps, STEP, random) * np.exp(values["swell"] * swell)
     noise *= (1 - pushed) * intensity / math.sqrt(2 * noise_time)
     push = random.normal(0, pushed * intensity / STEP**0.5, steps) if pushed else np.zeros(steps)
     law = tuple(float(values[name]) for name in _LAW)
