@@ -1,9 +1,11 @@
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import motorloop as ml
+from motorloop.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -29,3 +31,17 @@ def stance():
 def linear(stance):
     """The same body under stable PD control."""
     return stance.replace(controller=ml.controllers.PD(p=400, d=200))
+
+
+@pytest.fixture
+def call(monkeypatch, capsys, tmp_path):
+    """Run a command line in a fresh folder. Returns its status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["motorloop", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run

@@ -8,22 +8,7 @@ import pandas as pd
 import pytest
 
 import motorloop as ml
-from motorloop.cli import main
 from motorloop.parallel import insisting_on_interrupts
-
-
-@pytest.fixture
-def call(monkeypatch, capsys, tmp_path):
-    """Run a command line in a fresh folder. Returns its status and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["motorloop", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_simulate_gives_what_python_gives(call, stance):

@@ -106,12 +106,12 @@ def test_only_the_presets_of_the_paper_use_its_kernel(capsys, monkeypatch):
     with pytest.raises(SystemExit):
         main()
     assert "upright is 3.7" in capsys.readouterr().out
-    swept = ml.sweep(ml.presets.Learned(), {"noise.intensity": [0.13]}, "learn")
+    swept = ml.sweep(ml.presets.get("optimal"), {"noise.intensity": [0.13]}, "learn")
     assert swept["value"].item() == pytest.approx(3.7, rel=0.02)
 
 
 def test_a_point_saved_under_the_papers_kernel_is_not_served_for_the_default(tmp_path):
-    for preset, value in [(ml.presets.get("row-e"), 5.570), (ml.presets.Learned(), 5.289)]:
+    for preset, value in [(ml.presets.get("row-e"), 5.570), (ml.presets.get("optimal"), 5.289)]:
         swept = ml.sweep(preset, {"noise.intensity": [0.2]}, "learn", out=tmp_path)
         assert swept["value"].item() == pytest.approx(value, abs=1e-3)
 
@@ -126,7 +126,7 @@ def test_the_default_chain_sways_as_the_equation_does():
 
 
 def test_setting_a_part_of_the_default_grid_starts_from_the_papers():
-    preset = ml.presets.Learned()
+    preset = ml.presets.get("optimal")
     assert preset.replace({"grid.angle_cells": 10}).grid == Grid(angle_cells=10)
     swept = ml.sweep(preset, {"grid.angle_cells": [25, 50]}, "learn")
     assert swept["value"].values == pytest.approx([5.238, 5.289], abs=1e-3)

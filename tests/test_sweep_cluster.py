@@ -2,7 +2,9 @@
 
 import functools
 import importlib
+import math
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -121,3 +123,30 @@ def test_a_missing_scheduler_or_extra_says_what_to_do(monkeypatch, tmp_path):
         with pytest.raises(ml.InputError, match="pip install distributed"):
             ml.sweep(COST, {"p": [1]}, lambda cost: 1, **options)
     assert not Path(tmp_path / "out").exists()
+
+
+def test_a_model_file_reaches_workers_that_cannot_see_it(client, tmp_path):
+    folder = tmp_path / "models"
+    for rate in (1, 2):
+        folder.mkdir()
+        (folder / "rates.py").write_text(f"def decay(x):\n    return -{rate} * x")
+        (folder / "wave.py").write_text(
+            "from __future__ import annotations\n"
+            "import motorloop as ml\n"
+            "import rates\n"
+            "class Body(ml.Plant):\n"
+            "    a: ml.Matrix\n"
+            "    states = {'x': 2}\n"
+            "    def derivative(self, x):\n"
+            "        return self.a @ rates.decay(x)\n"
+            "loop = ml.Loop(Body([[1, 0], [0, 1]]))"
+        )
+        (folder / "s.toml").write_text(
+            'preset = "wave.py:loop"\ngrid.plant.a.1.1 = [1, 3]\n'
+            'job = { kind = "simulate", duration = 1.01, trials = 1, initial.x = 1 }'
+        )
+        study = ml.sweeps.read_study(folder / "s.toml")
+        shutil.rmtree(folder)
+        result = ml.sweep(**study.arguments, scheduler=client, out=tmp_path / "out")
+        exact = [math.exp(-rate), math.exp(-3 * rate)]
+        assert result["final_x.1"].values == pytest.approx(exact)

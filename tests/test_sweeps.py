@@ -98,19 +98,21 @@ def test_learn_tells_the_papers_intermittent_row_from_its_continuous_one():
 
 
 def test_learners_are_judged_by_their_last_episodes():
-    class Improving(ml.presets.Taught):
-        def learn(self, learners, seed, **options):
+    class Improving(ml.presets.TrialAndError):
+        def learn(self, loop, reward, learners, seed, **options):
             rising = ("learner", "episode"), np.tile(np.arange(self.episodes) + seed, (learners, 1))
             names = "reward", "duration", "finished", "failed"
             return ml.learn.LearnedPolicies(xr.Dataset(dict.fromkeys(names, rising)))
 
-    result = ml.sweep(Improving(), {"episodes": [1, 20]}, "learn", seed=100)
+    reach = ml.presets.REACH
+    setup = ml.presets.Preset(reach.base, Improving(**vars(reach.learning)), reach.reward)
+    result = ml.sweep(setup, {"episodes": [1, 20]}, "learn", seed=100)
     assert result["late_reward"].values.tolist() == [100, 118.5]
 
 
 def test_a_goal_ends_the_trials_of_a_sweep():
     push = ml.inputs.Push(0.09)
-    setup = ml.presets.Given(ml.plants.Arm(), noise=None, inputs=push, reward=ml.learn.Arrival())
+    setup = ml.presets.Preset(ml.Loop(ml.plants.Arm(), inputs=push), reward=ml.learn.Arrival())
     targets = {"reward.target": [0.08, 0.2], "reward.radius": [0.02]}
     result = ml.sweep(setup, targets, ml.sweeps.Simulate(duration=10, trials=1)).squeeze()
     assert result["finished"].values.tolist() == [1, 0]

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
         VaryingDelay,
     )
     from motorloop.engine.tuples import with_item
+    from motorloop.engine.units import Unit
     from motorloop.loop import Loop
     from motorloop.ranges import Range
     from motorloop.simulation import Simulation, simulate
@@ -66,6 +67,7 @@ __all__ = [
     "Samples",
     "Simulation",
     "Source",
+    "Unit",
     "VaryingDelay",
     "Vector",
     "__version__",
@@ -112,6 +114,7 @@ _HOMES = {
         "VaryingDelay",
     ),
     "engine.tuples": ("with_item",),
+    "engine.units": ("Unit",),
     "loop": ("Loop",),
     "ranges": ("Range",),
     "simulation": ("Simulation", "simulate"),

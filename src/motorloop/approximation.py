@@ -4,7 +4,7 @@ To first order in the delay Δ, θ(t − Δ) = θ − Δθ' and θ'(t − Δ) = 
 pendulum then obeys (I − DΔ)θ'' + (b + D − PΔ)θ' + (k + P − mgh)θ = σξ.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from motorloop.engine.model import Model, probe_directions
 from motorloop.engine.names import shapes_of
 from motorloop.engine.parameters import NonNegative
 from motorloop.engine.parts import Plant, VaryingDelay, method_of, require_step
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 from motorloop.inputs import Push
 from motorloop.loop import Loop
@@ -123,7 +124,7 @@ class ApproximatedPendulum(Plant):
 
     body: InvertedPendulum
     controller: GainController
-    delay: NonNegative
+    delay: Annotated[NonNegative, Unit("s")]
 
     states = ("angle", "velocity")
     inputs = ("push",)

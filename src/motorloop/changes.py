@@ -7,12 +7,7 @@ from typing import Any
 
 from motorloop.errors import InputError
 
-BODY_WEIGHT = "plant.mass", "plant.gravity", "plant.height"
 LARGEST = 1e30  # far above any quantity, and far below where products overflow
-
-_UNITS = {"p": "N m/rad", "d": "N m s/rad", "slope": "1/s", "threshold": "rad"}
-_UNITS |= {"mass": "kg", "height": "m", "inertia": "kg m²", "intensity": "N m √s"}
-_UNITS |= {"stiffness": _UNITS["p"], "damping": _UNITS["d"]}
 
 
 @dataclass(frozen=True)
@@ -49,7 +44,7 @@ def parse_value(text: str, mgh: float | None = None) -> Any:
         else:
             value = int(word) if word.lstrip("+-").isdigit() else float(word)
     except ValueError:
-        return word
+        return text.strip()
     if not isinstance(value, int) and LARGEST < abs(float(value)) < math.inf:
         raise InputError(
             f"{text!r} is beyond {LARGEST:g}. Check its unit, or give inf for no limit."
@@ -58,50 +53,62 @@ def parse_value(text: str, mgh: float | None = None) -> Any:
 
 
 def changed(setup: Any, values: Mapping[str, Any]) -> Any:
-    """`setup.replace(values)`, where a value may be an `Mgh` and a path may name one delay."""
+    """`setup.replace(values)`, where a value may be an `Mgh` of the body as it is then."""
     values = dict(values)
     if multiples := {path: v for path, v in values.items() if isinstance(v, Mgh)}:
-        weighed = setup.replace({p: v for p, v in values.items() if p in ("plant", *BODY_WEIGHT)})
+        weighed = setup.replace({p: v for p, v in values.items() if p not in multiples})
         for path, multiple in multiples.items():
             if not (mgh := mgh_of(weighed, path)):
                 raise InputError(
-                    f"{path} is {multiple!r}. It must be a finite number, in SI units: only a gain "
-                    "or stiffness of a body that topples may be a multiple of mgh."
+                    f"{path} is {multiple!r}. It must be a finite number, in SI units. A multiple "
+                    "of mgh needs a plant that has `mgh`, and a gain or stiffness that is declared "
+                    "with Unit(..., mgh=True)."
                 )
             values[path] = float(multiple) * mgh
-    if "delay" in values and any(path.startswith("delay.") for path in values):
-        setup = setup.replace(delay=values.pop("delay"))
-    return with_delay_paths(setup, values).replace(values) if values else setup
-
-
-def with_delay_paths(setup: Any, paths: Iterable[str]) -> Any:
-    """The preset or loop with a delay for each sensed signal, if a path names one."""
-    names = [path.removeprefix("delay.") for path in paths if path.startswith("delay.")]
-    if not (names and hasattr(setup, "plant")):
-        return setup
-    known = setup.parameters()
-    if not (names := [name for name in names if f"delay.{name}" not in known]):
-        return setup
-    delay = setup.delay
-    if not isinstance(delay, dict):
-        sensed = setup.circuit.sensed if hasattr(setup, "circuit") else ()
-        delay = dict.fromkeys(sensed or setup.plant.states, delay)
-        delay |= (
-            {} if getattr(setup, "blocks", None) else dict.fromkeys(setup.plant.states, setup.delay)
-        )
-    return setup.replace(delay=delay | {name: 0.0 for name in names if name not in delay})
+    return setup.replace(values) if values else setup
 
 
 def mgh_of(setup: Any, path: str) -> float | None:
     """The body's mgh, if the parameter may be given as a multiple of it."""
-    is_gain = path.rpartition(".")[2] in ("p", "d", "stiffness") and not path.startswith("cost.")
-    return getattr(getattr(setup, "plant", None), "mgh", None) if is_gain else None
+    unit = setup.unit_of(path)
+    return getattr(getattr(setup, "plant", None), "mgh", None) if unit and unit.mgh else None
 
 
-def unit_of(setup: Any, path: str) -> str | None:
-    """A parameter's unit, where it is known: for delays, and in loops of standing."""
-    part, name = path.partition(".")[0], path.rpartition(".")[2]
-    if part == "delay":
-        return "s"
-    is_known = mgh_of(setup, "p") and part in ("plant", "controller", "noise")
-    return _UNITS.get(name) if is_known else None
+def unit_symbol(setup: Any, path: str) -> str:
+    """A parameter's unit for a label. It is empty if the unit is not known."""
+    unit = setup.unit_of(path)
+    return unit.filled({}).symbol if unit else ""
+
+
+class Spelling:
+    """Finds the names that were typed in another letter case, part by part of a dotted path.
+
+    A name that is typed exactly is always that name, so `k` and `K` can be two parameters.
+    """
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._names: dict[tuple[str, str], set[str]] = {}  # by the path before, and in lower case
+        for path in paths:
+            before = ""
+            for name in path.split("."):
+                self._names.setdefault((before, name.lower()), set()).add(name)
+                before += f"{name}."
+
+    def of(self, typed: str) -> str:
+        """The path as the model spells it. What the model does not have is put in lower case."""
+        path = ""
+        for name in typed.split("."):
+            names = self._names.get((path, name.lower()), {name.lower()})
+            if name not in names and len(names) > 1:
+                raise InputError(f"{typed} could be {' or '.join(sorted(names))}. Type it exactly.")
+            path += f"{name if name in names else min(names)}."
+        return path.removesuffix(".")
+
+    def of_keys(self, typed: Mapping[str, Any], option: str) -> dict[str, Any]:
+        """The same values, each under its path as the model spells it."""
+        values = {}
+        for path, value in typed.items():
+            if self.of(path) in values:
+                raise InputError(f"{option} gives {path} twice. Keep one.")
+            values[self.of(path)] = value
+        return values

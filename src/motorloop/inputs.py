@@ -1,12 +1,14 @@
 """Timed inputs. Each is added to the signal named by `on`, by default the plant's first input."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from motorloop.engine.arrays import Samples
 from motorloop.engine.parameters import Limit, NonNegative, Positive
 from motorloop.engine.parts import Source, require_step
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 
 __all__ = ["Push", "Recorded", "Sine"]
@@ -18,9 +20,9 @@ class Push(Source):
     It is averaged over each time step, so its impulse is exact however short it is.
     """
 
-    size: float
-    start: NonNegative = 0.0
-    duration: Limit = math.inf
+    size: Annotated[float, Unit("{signal}")]
+    start: Annotated[NonNegative, Unit("s")] = 0.0
+    duration: Annotated[Limit, Unit("s")] = math.inf
     on: str | None = None
 
     def value(self, step_time: float, dt: float) -> float:
@@ -32,9 +34,9 @@ class Push(Source):
 class Sine(Source):
     """amplitude·sin(2π·frequency·t + phase), with the frequency in Hz."""
 
-    amplitude: float
-    frequency: NonNegative
-    phase: float = 0.0
+    amplitude: Annotated[float, Unit("{signal}")]
+    frequency: Annotated[NonNegative, Unit("Hz")]
+    phase: Annotated[float, Unit("rad")] = 0.0
     on: str | None = None
 
     def check_step(self, dt: float) -> None:
@@ -50,8 +52,8 @@ class Recorded(Source):
     `samples` is one row for all trials, or has a row for each trial.
     """
 
-    samples: Samples
-    rate: Positive
+    samples: Annotated[Samples, Unit("{signal}")]
+    rate: Annotated[Positive, Unit("Hz")]
     on: str | None = None
 
     def check(self) -> None:

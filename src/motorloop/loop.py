@@ -1,13 +1,14 @@
 """The loop: a plant, sensed after a delay, driven by a controller, disturbed by noise."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
-from typing import Any, Self
+from typing import Annotated, Any
 
-from motorloop.changes import with_delay_paths
 from motorloop.engine.circuit import Circuit
+from motorloop.engine.names import split_entry
 from motorloop.engine.parameters import Parameters
 from motorloop.engine.parts import Block, Controller, Monitor, Plant, Source, checked_delay
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 
 _ROLES = "plant", "controller", "monitor", "noise", "inputs"
@@ -26,7 +27,8 @@ class Loop(Parameters):
         Seconds by which all that the controller senses is delayed. It need not be a multiple of the
         step. A dict gives each signal its own delay, as in ``{"angle": 0.2, "velocity": 0.1}``, and
         can also delay a command (``"torque"``) or what a block reads (``"muscle.command"``). Any
-        delay may be a `VaryingDelay`.
+        delay may be a `VaryingDelay`. Setting the path ``delay.angle`` or ``delay.torque`` changes
+        that signal's delay, and the others keep theirs.
     noise, inputs
         A source or a list of them, from `motorloop.noise` and `motorloop.inputs`.
     blocks
@@ -41,7 +43,7 @@ class Loop(Parameters):
 
     plant: Plant
     controller: Controller | None = None
-    delay: Any = 0.0
+    delay: Annotated[Any, Unit("s")] = 0.0
     noise: Source | Sequence[Source] | None = None
     inputs: Source | Sequence[Source] | None = None
     blocks: Mapping[str, Block] = field(default_factory=dict)
@@ -73,14 +75,47 @@ class Loop(Parameters):
     def check(self) -> None:
         self.circuit  # noqa: B018 (building it checks the wiring)
 
-    def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
-        """A copy with new values, by field or by dotted path.
+    def delay_with_paths(self, paths: Iterable[str]) -> Any:
+        """The same delay, as a dict if that is needed for a path such as ``delay.angle`` to exist.
 
-        Setting ``delay.angle`` changes that signal's delay. The others keep the shared value.
+        Each sensed signal keeps the shared value. Any other signal that is named starts at 0.
         """
-        changes = {**(changes or {}), **fields}
-        paths = () if "delay" in changes else changes
-        return Parameters.replace(with_delay_paths(self, paths), changes)
+        names = [path.removeprefix("delay.") for path in paths if path.startswith("delay.")]
+        if isinstance(self.delay, Parameters):  # `delay.longest` is a field of a `VaryingDelay`
+            names = [name for name in names if name not in self.delay._values()]
+        if not names:
+            return self.delay
+        if isinstance(self.delay, Mapping):
+            delay = dict(self.delay)
+        else:
+            # A controller that comes later may sense any state. With blocks, that is ambiguous.
+            states = () if self.blocks and self.controller else self.plant.states
+            delay = dict.fromkeys([*self.circuit.sensed, *states], self.delay)
+        for name in names:
+            if not any(f"{name}.".startswith(f"{key}.") for key in delay):
+                delay[name] = 0.0
+        return delay
+
+    def _starting_values(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        if not any(path.startswith("delay.") for path in changes):
+            return {}
+        loop = self
+        if new := {name: changes[name] for name in self._values() if name in changes}:
+            if isinstance(delay := new.get("delay", self.delay), Mapping):
+                named = (p.removeprefix("delay.") for p in changes if p.startswith("delay."))
+                new["delay"] = dict(delay) | {name: 0.0 for name in named if "." not in name}
+            loop = self.replace(new)  # new parts may sense other signals
+        return {"delay": loop.delay_with_paths(changes)}
+
+    def unit_of(self, path: str) -> Unit | None:
+        if (unit := super().unit_of(path)) is None:
+            return None
+        signals = {"command": next(iter(self.plant.commands), "")}
+        for prefix, part in self.parts.items():
+            if isinstance(part, Source) and path.startswith(f"{prefix}."):
+                signals["signal"] = split_entry(part.acts_on(self.plant))[0]
+        units = self.plant.units
+        return unit.filled(units | {word: units.get(name, "") for word, name in signals.items()})
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -98,6 +133,11 @@ class Loop(Parameters):
             else:
                 parts[name] = sources
         return {path: part for path, part in parts.items() if part is not None}
+
+    @property
+    def can_fail(self) -> bool:
+        """Whether any block has a method `failed`."""
+        return any(hasattr(part, "failed") for part in self.circuit.blocks.values())
 
     @property
     def circuit(self) -> Circuit:

@@ -5,13 +5,14 @@ is given. The noise is then multiplied by a square root of C, so a size of 1 giv
 """
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from motorloop.engine.arrays import Matrix
 from motorloop.engine.parameters import NonNegative, Positive
 from motorloop.engine.parts import Plant, Source, require_step
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 
 __all__ = ["Coloured", "Held", "HeldProportional", "SignalDependent", "White"]
@@ -55,7 +56,7 @@ class White(_Correlated):
     The intensity σ is in the signal's unit times √s, so statistics do not depend on the step.
     """
 
-    intensity: NonNegative
+    intensity: Annotated[NonNegative, Unit("{signal} √s")]
     on: str | None = None
     covariance: Matrix | None = None
 
@@ -74,7 +75,7 @@ class SignalDependent(_OnCommand):
     The intensity σ is in √s. By default it acts on the plant's first command.
     """
 
-    intensity: NonNegative
+    intensity: Annotated[NonNegative, Unit("√s")]
     on: str | None = None
 
     def value(self, signal: float, white: float) -> float:
@@ -87,8 +88,8 @@ class Coloured(_Correlated):
     It is sampled exactly, and is stationary from the start.
     """
 
-    sd: NonNegative
-    time_constant: Positive
+    sd: Annotated[NonNegative, Unit("{signal}")]
+    time_constant: Annotated[Positive, Unit("s")]
     on: str | None = None
     covariance: Matrix | None = None
 
@@ -116,8 +117,8 @@ class Coloured(_Correlated):
 class Held(_Correlated):
     """A Gaussian value that is drawn every `period` seconds and held in between."""
 
-    sd: NonNegative
-    period: Positive
+    sd: Annotated[NonNegative, Unit("{signal}")]
+    period: Annotated[Positive, Unit("s")]
     on: str | None = None
     covariance: Matrix | None = None
 
@@ -134,7 +135,7 @@ class HeldProportional(_OnCommand):
     """
 
     share: NonNegative
-    period: Positive
+    period: Annotated[Positive, Unit("s")]
     on: str | None = None
 
     clock = "period"

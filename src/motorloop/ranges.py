@@ -121,7 +121,7 @@ def check_interval(name: str, given: Range) -> None:
 def parse_range(text: str, mgh: float | None = None) -> Range:
     """The range that is typed as FROM:TO[:POINTS][:log], such as "0:2mgh:41" or "50:5000:log"."""
     values = [parse_value(part, mgh) for part in text.split(":")]
-    log = values[-1] == "log"
+    log = str(values[-1]).lower() == "log"
     if log:
         values.pop()
     if len(values) not in (2, 3) or any(isinstance(value, str | bool) for value in values):

@@ -76,6 +76,13 @@ def main() -> None:
     except (MotorloopError, OSError, MemoryError) as error:
         complain(f"Error: {_in_words(error)}")
         sys.exit(1 if isinstance(error, ConvergenceError | OSError | MemoryError) else 2)
+    except Exception as error:
+        from motorloop.scripts import fault_in_script
+
+        if (fault := fault_in_script(error)) is None:
+            raise
+        complain(f"Error: {fault}")
+        sys.exit(2)
 
 
 def _in_words(error: Exception) -> str:

@@ -11,7 +11,7 @@ from motorloop.errors import InputError
 
 if TYPE_CHECKING:
     from motorloop.learn import LearnedGains
-    from motorloop.presets import Learned, Taught
+    from motorloop.presets import Preset
 
 
 def learn(
@@ -32,6 +32,8 @@ def learn(
     The presets row-c to row-l repeat the stance paper, with its own grid and kernel. For other
     noise or costs, start from the default preset, which chooses a grid to suit them.
 
+    For a Loop in FILE.py:NAME, it finds optimal gains. A Preset there says how it is learned.
+
     D must stay below I/Δ: for a delay of 0.3 s or more, lower it with --set max_d=VALUE.
 
     Example: motorloop learn --set cost.d=0.01 --set noise.intensity=0.13 --out gains
@@ -39,22 +41,22 @@ def learn(
     from motorloop import presets
     from motorloop.checks import whole
 
-    setup = options.load_preset(preset, changes)
-    if isinstance(setup, presets.Taught):
+    setup = options.load_preset(preset, changes, to_learn=True)
+    inputs = [options.model_file(preset)]
+    if isinstance(setup.learner(), presets.TrialAndError):
         if refine != 1:
             raise InputError(f"{preset} has no grid to refine. Use --set tiles.tiles=COUNT.")
-        options.check_out(out, "learn (policy)")
+        options.check_out(out, "learn (policy)", inputs)
         _by_trial_and_error(preset, setup, out, learners=learners, seed=seed, threads=threads)
     else:
-        setup = presets.learnable(setup)
         if learners is not None or seed is not None:
             raise InputError(f"{preset} is solved exactly. Leave out --learners and --seed.")
         whole("The grid's refinement", refine)
-        options.check_out(out, "learn (gains)")
+        options.check_out(out, "learn (gains)", inputs)
         _exactly(preset, setup, refine, out, threads)
 
 
-def _by_trial_and_error(name: str, setup: "Taught", out: Path | None, **settings: Any) -> None:
+def _by_trial_and_error(name: str, setup: "Preset", out: Path | None, **settings: Any) -> None:
     import motorloop as ml
 
     with progress_bar("Learning") as progress:
@@ -76,11 +78,11 @@ def _by_trial_and_error(name: str, setup: "Taught", out: Path | None, **settings
         items: list[Any] = [summary, figure, options.parameter_table(setup, seed=seed)]
         sections = [Section("Learning", items)]
         report = Report(f"A policy for {name}", sections, command="learn (policy)")
-        write_report(report, out, results={"policy.nc": learned.table})
+        write_report(report, out, [options.model_file(name)], results={"policy.nc": learned.table})
 
 
 def _exactly(
-    name: str, setup: "Learned", refine: int, out: Path | None, threads: int | None
+    name: str, setup: "Preset", refine: int, out: Path | None, threads: int | None
 ) -> None:
     import motorloop as ml
     from motorloop.checks import instance
@@ -113,10 +115,10 @@ def _exactly(
         items: list[Any] = [summary, figure, options.parameter_table(_as_used(setup, learned))]
         sections = [Section("Controller", items)]
         report = Report(f"Optimal gains for {name}", sections, command="learn (gains)")
-        write_report(report, out, results={"gains.nc": table})
+        write_report(report, out, [options.model_file(name)], results={"gains.nc": table})
 
 
-def _as_used(setup: "Learned", learned: "LearnedGains") -> "Learned":
+def _as_used(setup: "Preset", learned: "LearnedGains") -> "Preset":
     """The preset with the grid and the cost of a fall that `optimal_gains` settled on."""
     from motorloop.storage import provenance
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from motorloop.changes import changed, parse_value
+from motorloop.changes import Spelling, changed, parse_value, unit_symbol
 from motorloop.cli.console import complain
 from motorloop.errors import InputError
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from motorloop.presets import Preset
     from motorloop.report import Table
 
-_PRESET_HELP = "A starting point. `motorloop presets` lists them."
+_PRESET_HELP = "A starting point, which `motorloop presets` lists, or your loop as FILE.py:NAME."
 PresetName = Annotated[str, typer.Argument(metavar="PRESET", help=_PRESET_HELP)]
 Changes = Annotated[
     list[str] | None,
@@ -30,7 +30,10 @@ Changes = Annotated[
 ]
 Initial = Annotated[
     list[str] | None,
-    typer.Option(metavar="STATE=VALUE", help="A state at time 0; may be repeated. The rest are 0."),
+    typer.Option(
+        metavar="STATE=VALUE",
+        help="A state at time 0, or an entry such as x.0; may be repeated. The rest are 0.",
+    ),
 ]
 ControllerFile = Annotated[
     Path | None,
@@ -78,15 +81,15 @@ def preset_argument(default: str) -> Any:
 
 
 def pairs(option: str, texts: Iterable[str] | None) -> dict[str, str]:
-    """Texts such as "delay=0.1", by name."""
+    """Texts such as "delay=0.1", by the name as it is typed."""
     found: dict[str, str] = {}
     for text in texts or ():
         name, sign, value = (part.strip() for part in text.partition("="))
         if not (name and sign and value):
             raise InputError(f"{option} got {text!r}. It takes a name and a value, joined by =.")
-        if name.lower() in found:
+        if name in found:
             raise InputError(f"{option} gives {name} twice. Keep one.")
-        found[name.lower()] = value
+        found[name] = value
     return found
 
 
@@ -98,16 +101,40 @@ def reading(
     depth: float | None,
 ) -> dict[str, Any]:
     """The options of the readers."""
-    columns = pairs("--column", column) or None
-    return {"ap": ap, "unit": unit, "rate": rate, "columns": columns, "depth": depth}
+    return {"ap": ap, "unit": unit, "rate": rate, "columns": columns(column), "depth": depth}
 
 
-def initial_states(texts: list[str] | None) -> dict[str, Any]:
-    return {name: parse_value(value) for name, value in pairs("--initial", texts).items()}
+def columns(texts: list[str] | None) -> dict[str, str] | None:
+    """The labels of `--column`, by their names in lower case."""
+    return Spelling([]).of_keys(pairs("--column", texts), "--column") or None
+
+
+def initial_states(preset: "Preset", texts: list[str] | None) -> dict[str, Any]:
+    """The values of `--initial`, by the names of the preset's states."""
+    spelling = Spelling(preset.base.circuit.state_shapes)
+    texts_by_state = spelling.of_keys(pairs("--initial", texts), "--initial")
+    return {name: parse_value(value) for name, value in texts_by_state.items()}
+
+
+def by_path(preset: "Preset", option: str, texts: list[str] | None) -> dict[str, str]:
+    """The texts of an option such as `--set`, by the preset's paths."""
+    return Spelling(preset.paths()).of_keys(pairs(option, texts), option)
+
+
+def model_file(name: str | None) -> Path | None:
+    """The file in FILE.py:NAME. It is an input, which no result may replace."""
+    from motorloop.presets import model_files
+
+    named = model_files.split(name or "")
+    return named[0] if named else None
 
 
 def load_preset(
-    name: str, changes: list[str] | None, saved: "xr.Dataset | None" = None, is_named: bool = True
+    name: str,
+    changes: list[str] | None,
+    saved: "xr.Dataset | None" = None,
+    is_named: bool = True,
+    to_learn: bool = False,
 ) -> "Preset":
     """The preset with the controller that `--controller` has saved, and after `--set`.
 
@@ -116,9 +143,10 @@ def load_preset(
     """
     from motorloop import presets
 
-    preset, texts = presets.get(name), pairs("--set", changes)
+    preset = presets.get(name, to_learn=to_learn)
     if saved is not None:
         preset = preset.with_saved(saved)
+    texts = by_path(preset, "--set", changes)
     preset = changed(preset, {path: parse_value(text) for path, text in texts.items()})
     if saved is None:
         return preset
@@ -157,7 +185,7 @@ def _learned_otherwise(preset: "Preset", saved: "xr.Dataset") -> dict[str, Any]:
     learned = task | task.get("loop", {})
     now = preset.describe()
     others: dict[str, Any] = {}
-    for part in ("plant", "delay", "noise", "reward"):
+    for part in ("plant", "delay", "noise", "reward", "blocks", "connections"):
         others |= _differences(part, learned.get(part, now[part]), now[part])
     return others
 
@@ -198,6 +226,6 @@ def parameter_table(parameters: "Parameters", **settings: Any) -> "Table":
         return f"{value:.10g}" if isinstance(value, float) else str(value)
 
     values = parameters.parameters() | settings
-    rows = [(path, words(value)) for path, value in values.items()]
-    frame = pd.DataFrame(rows, columns=["parameter", "value"])
+    rows = [(path, words(value), unit_symbol(parameters, path)) for path, value in values.items()]
+    frame = pd.DataFrame(rows, columns=["parameter", "value", "unit"])
     return Table("parameters", "Parameters, in SI units.", frame, is_folded=True)

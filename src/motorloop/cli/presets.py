@@ -10,7 +10,10 @@ from motorloop.cli.options import parameter_table
 
 def presets(
     name: Annotated[
-        str | None, typer.Argument(metavar="[PRESET]", help="Show this preset's parameters.")
+        str | None,
+        typer.Argument(
+            metavar="[PRESET]", help="Show the parameters of this preset, or of FILE.py:NAME."
+        ),
     ] = None,
 ) -> None:
     """List the presets, or the parameters of one. Rows are those of the stance paper's Fig. 5."""
@@ -19,4 +22,4 @@ def presets(
     if name is None:
         show_table(["preset", "what it is"], [(key, words) for key, (words, _) in PRESETS.items()])
     else:
-        show_table(["path for --set", "value"], parameter_table(get(name)).frame.values)
+        show_table(["path for --set", "value", "unit"], parameter_table(get(name)).frame.values)

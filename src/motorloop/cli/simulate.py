@@ -31,7 +31,12 @@ def simulate(
     changes: options.Changes = None,
     controller: options.ControllerFile = None,
     duration: Annotated[float, typer.Option(help="Seconds in each trial.")] = 100,
-    trials: Annotated[int, typer.Option(help="How many trials.")] = 8,
+    trials: Annotated[
+        int | None,
+        typer.Option(
+            help="How many trials: by default 8, or one for each value of a per-trial parameter."
+        ),
+    ] = None,
     model: Annotated[
         Model,
         typer.Option(
@@ -45,6 +50,10 @@ def simulate(
     ] = None,
     rate: Annotated[float | None, typer.Option(help="Samples a second: by default 100.")] = None,
     initial: options.Initial = None,
+    record: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SIGNAL", help="Also record this, as muscle.force; may be repeated."),
+    ] = None,
     seed: options.Seed = None,
     threads: options.Threads = None,
     out: options.Out = None,
@@ -58,9 +67,13 @@ def simulate(
     import motorloop as ml
     from motorloop.report.writer import format_cell
 
-    saved, states = options.load_controller(controller), options.initial_states(initial)
+    saved = options.load_controller(controller)
     setup = options.load_preset(preset or _DEFAULT_PRESET, changes, saved, is_named=bool(preset))
-    options.check_out(out, "simulate", [controller])
+    states = options.initial_states(setup, initial)
+    inputs = [controller, options.model_file(preset)]
+    options.check_out(out, "simulate", inputs)
+    if trials is None:
+        trials = setup.base.trials or 8
     chain: dict[str, Any] = {"kernel": getattr(setup, "kernel", "moments"), "dt": 0.01}
     if saved is not None:
         chain |= {n: v for n, v in ml.provenance(saved).items() if n in chain}
@@ -77,13 +90,19 @@ def simulate(
             loop = ml.learn.markov_chain(loop, **chain)
         settings: dict[str, Any] = {"trials": trials, "dt": dt, "rate": rate, "seed": seed}
         running: dict[str, Any] = {"threads": threads, "progress": progress}
-        monitor = getattr(setup, "reward", None)
-        run = ml.simulate(loop, duration, initial=states, monitor=monitor, **running, **settings)
+        running |= {"record": [*loop.circuit.default_record, *record]} if record else {}
+        run = ml.simulate(
+            loop, duration, initial=states, monitor=setup.reward, **running, **settings
+        )
 
     made, table = ml.provenance(run), _trial_table(run)
     summary = f"{run['failed_at'].count().item()} of {trials} trials fell (seed {made['seed']})."
     if "finished_at" in run:
         summary += f" {run['finished_at'].count().item()} reached their goal."
+    if not loop.can_fail:
+        summary += " No part has a method `failed`, so only an infinite state counts as a fall."
+    if not any(signal.values.any() for signal in run.values() if "time" in signal.dims):
+        summary += " Nothing disturbs this loop. Give it noise, an input or --initial."
     if run.sizes["time"] < 2:
         raise InputError("This run has one sample, and so no motion. Raise --duration or --rate.")
     if out is not None:
@@ -92,29 +111,33 @@ def simulate(
         parameters = options.parameter_table(setup, model=model.value, **settings)
         title = f"Simulation of {controller or preset or _DEFAULT_PRESET}"
         report = _report(title, summary, run, table, parameters)
-        write_report(report, out, [controller], {"run.nc": run})
+        write_report(report, out, inputs, {"run.nc": run})
     print(summary)
     medians = table.drop(columns="trial").median().dropna()
     show_table(["measure", "median"], [(name, format_cell(v)) for name, v in medians.items()])
 
 
 def _trial_table(run: "xr.Dataset") -> "pd.DataFrame":
+    import pandas as pd
+
     from motorloop import analysis
+    from motorloop.entries import signal_entries
 
     table = run["failed_at"].to_dataframe("failed_at_s")
     if "finished_at" in run:  # a movement to a goal has no sway
         return table.assign(finished_at_s=run["finished_at"]).reset_index()
-    for name, signal in run.items():
-        if "time" in signal.dims:
-            unit = signal.attrs.get("units", "").lower().replace("/", "_").replace(" ", "")
-            table[f"rms_{name}_{unit}".rstrip("_")] = analysis.rms(signal)
-    return table.reset_index()
+    columns = {}
+    for name, signal in signal_entries(run).items():
+        unit = signal.attrs.get("units", "").lower().replace("/", "_").replace(" ", "")
+        columns[f"rms_{name}_{unit}".rstrip("_")] = analysis.rms(signal).values
+    return table.join(pd.DataFrame(columns, table.index)).reset_index()
 
 
 def _report(
     title: str, summary: str, run: "xr.Dataset", table: "pd.DataFrame", settings: "Table"
 ) -> "Report":
     from motorloop import analysis
+    from motorloop.entries import signal_entries
     from motorloop.plots import sway
     from motorloop.report import Figure, Report, Section, Table
 
@@ -122,7 +145,7 @@ def _report(
     shown = shown.dropna("time", how="all") if "finished_at" in run else shown
     caption = "The first trials, from their start. A dotted line marks a fall."
     items: list[Any] = [summary, Figure("time-series", caption, shown, sway.time_series)]
-    first = next(iter(run.values()))
+    first = next(iter(signal_entries(run).values()))
     standing = first[run["failed_at"].isnull().values][:256]
     if standing.sizes["time"] > 16 and (analysis.rms(standing) > 0).any():
         power = analysis.power_spectrum(standing).mean("trial")

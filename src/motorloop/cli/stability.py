@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from motorloop.changes import mgh_of, unit_of
+from motorloop.changes import mgh_of, unit_symbol
 from motorloop.cli import options
 from motorloop.cli.console import progress_bar, write_report
-from motorloop.errors import InputError
+from motorloop.errors import ConvergenceError, InputError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -61,18 +61,22 @@ def stability(
 
     saved = options.load_controller(controller)
     setup = options.load_preset(preset or _DEFAULT_PRESET, changes, saved, is_named=bool(preset))
-    texts = options.pairs("--vary", vary)
+    texts = options.by_path(setup, "--vary", vary)
+    for path in options.by_path(setup, "--set", changes):
+        if whole := next((varied for varied in texts if path.startswith(f"{varied}.")), None):
+            raise InputError(f"--vary {whole} would undo --set {path}. Vary single paths instead.")
     axes = {path: _axis(text, mgh_of(setup, path)) for path, text in texts.items()}
     if len(axes) > 2 or (survival and not axes):
         raise InputError("A chart needs --vary once or twice, as in --vary delay=0:0.5.")
-    options.check_out(out, "stability", [controller])
+    inputs = [controller, options.model_file(preset)]
+    options.check_out(out, "stability", inputs)
     loop, settings = setup.loop(), dict[str, Any]()
     lines, chart = [] if survival else _describe(loop), None
     with progress_bar("Charting") as progress:
         if survival:
             settings = {"duration": 60, "trials": 8, "dt": 0.001, **given}
             shared: dict[str, Any] = {"threads": threads, "progress": progress}
-            states = options.initial_states(initial)
+            states = options.initial_states(setup, initial)
             chart = ml.stability.survival(loop, axes, initial=states, **settings, **shared)
             settings |= {"seed": ml.provenance(chart)["seed"], "initial": states or None}
             tested = chart["survived"].count().item()
@@ -91,7 +95,7 @@ def stability(
         if chart is not None:
             caption = "Survival by simulation." if survival else "The rightmost root's real part."
             for path in axes:
-                if unit := unit_of(setup, path):
+                if unit := unit_symbol(setup, path):
                     chart[path].attrs["units"] = unit
             items.append(Figure("chart", caption, chart, ml.plots.stability_chart))
             items.append(_chart_table(chart))
@@ -99,7 +103,7 @@ def stability(
         sections = [Section("Stability", items)]
         title = f"Stability of {controller or preset or _DEFAULT_PRESET}"
         report = Report(title, sections, command="stability")
-        write_report(report, out, [controller])
+        write_report(report, out, inputs)
 
 
 def _axis(text: str, mgh: float | None) -> "Range":
@@ -132,10 +136,22 @@ def _chart_table(chart: "xr.Dataset") -> "Table":
 def _describe(loop: "Loop") -> list[str]:
     from motorloop import stability
 
-    root, limit = stability.rightmost_root(loop), stability.critical_delay(loop)
+    root = stability.rightmost_root(loop)
     verdict = "stable" if root.real < -stability.NEUTRAL else "not stable"
-    margin = {
-        0.0: "It is not stable even without delay.",
-        math.inf: "No delay makes it unstable.",
-    }.get(limit, f"Its critical delay, common to all signals, is {limit:.4g} s.")
-    return [f"The loop is {verdict}: its rightmost root is {root:.4g} /s.", margin]
+    return [f"The loop is {verdict}: its rightmost root is {root:.4g} /s.", _delay_margin(loop)]
+
+
+def _delay_margin(loop: "Loop") -> str:
+    from motorloop import stability
+
+    try:
+        limit = stability.critical_delay(loop)
+    except (InputError, ConvergenceError) as error:  # the root and the chart still hold
+        return f"No critical delay was found. {error}"
+    if limit == 0:
+        return "It is not stable even without delay."
+    if limit == math.inf:
+        return "No delay makes it unstable."
+    if isinstance(loop.delay, dict) and len(set(loop.delay.values())) > 1:
+        return f"If all delays grow in proportion, the longest is critical at {limit:.4g} s."
+    return f"Its critical delay, common to all signals, is {limit:.4g} s."

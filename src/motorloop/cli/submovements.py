@@ -51,7 +51,7 @@ def submovements(
 
     Example: motorloop submovements reaches/ --column time=1 --column x=2 --unit mm --out results
     """
-    columns = options.pairs("--column", column) or None
+    columns = options.columns(column)
 
     from motorloop.lab import reach_text, reaches
     from motorloop.recordings import find_files

@@ -1,12 +1,13 @@
 """A controller that takes one action in each period, and remembers its last commands."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from motorloop.checks import whole
 from motorloop.engine.names import are_names
 from motorloop.engine.parameters import Positive
 from motorloop.engine.parts import Controller
 from motorloop.engine.tuples import with_item
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 
 MAX_MEMORY = 64
@@ -33,7 +34,7 @@ class Agent(Controller):
         How many commands the plant has.
     """
 
-    period: Positive
+    period: Annotated[Positive, Unit("s")]
     observe: tuple[str, ...]
     memory: int
     gains: tuple[str, ...]

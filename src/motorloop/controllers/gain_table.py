@@ -1,12 +1,13 @@
 """Gains looked up in a table over the state, as dynamic programming learns them."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import xarray as xr
 
 from motorloop import storage
 from motorloop.controllers.pd import GainController
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 from motorloop.files import PathLike
 
@@ -27,10 +28,10 @@ def nearest(value: float, first: float, per_unit: float, count: int) -> int:
 class GainTable(GainController):
     """The gains `p` and `d`, each over (angles, velocities), at the nearest grid point."""
 
-    angles: np.ndarray
-    velocities: np.ndarray
-    p: np.ndarray
-    d: np.ndarray
+    angles: Annotated[np.ndarray, Unit("{angle}")]
+    velocities: Annotated[np.ndarray, Unit("{velocity}")]
+    p: Annotated[np.ndarray, Unit("{command}/{angle}")]
+    d: Annotated[np.ndarray, Unit("{command} s/{angle}")]
 
     def check(self) -> None:
         check_axis("GainTable.angles", self.angles)

@@ -3,8 +3,11 @@
 Gains are in SI units: p in N·m/rad and d in N·m·s/rad for stance.
 """
 
+from typing import Annotated
+
 from motorloop.engine.parameters import NonNegative
 from motorloop.engine.parts import Controller
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 
 
@@ -47,8 +50,8 @@ def require_gains(controller: object) -> GainController:
 class PD(GainController):
     """Constant gains."""
 
-    p: float
-    d: float
+    p: Annotated[float, Unit("{command}/{angle}", mgh=True)]
+    d: Annotated[float, Unit("{command} s/{angle}", mgh=True)]
 
     def gains(self, angle: float, velocity: float) -> tuple[float, float]:
         return self.p, self.d
@@ -57,9 +60,9 @@ class PD(GainController):
 class Threshold(GainController):
     """PD control that is on only while |θ| exceeds `threshold`, in rad."""
 
-    p: float
-    d: float
-    threshold: NonNegative
+    p: Annotated[float, Unit("{command}/{angle}", mgh=True)]
+    d: Annotated[float, Unit("{command} s/{angle}", mgh=True)]
+    threshold: Annotated[NonNegative, Unit("{angle}")]
 
     def gains(self, angle: float, velocity: float) -> tuple[float, float]:
         return (self.p, self.d) if abs(angle) > self.threshold else (0.0, 0.0)
@@ -71,9 +74,9 @@ class Intermittent(GainController):
     It is on where θ(θ' − αθ) > 0 and θ² + θ'² > ρ², with `slope` α in 1/s and `dead_zone` ρ.
     """
 
-    p: float
-    d: float
-    slope: float = -0.4
+    p: Annotated[float, Unit("{command}/{angle}", mgh=True)]
+    d: Annotated[float, Unit("{command} s/{angle}", mgh=True)]
+    slope: Annotated[float, Unit("1/s")] = -0.4
     dead_zone: NonNegative = 0.004
 
     def gains(self, angle: float, velocity: float) -> tuple[float, float]:

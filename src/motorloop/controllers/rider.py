@@ -1,9 +1,12 @@
 """The networks that ride a bicycle in Azuma and Hirose (2008), and their volitional signal."""
 
+from typing import Annotated
+
 import numpy as np
 
 from motorloop.engine.parameters import NonNegative
 from motorloop.engine.parts import Controller, Source
+from motorloop.engine.units import Unit
 
 
 class Rider(Controller):
@@ -16,10 +19,10 @@ class Rider(Controller):
     (b) adds those of its rate, (c) adds `lean_turn`, and (d) adds `handle_turn`.
     """
 
-    lean_tilt: float = 0.0
-    lean_rate: float = 0.0
-    handle_tilt: float = 0.0
-    handle_rate: float = 0.0
+    lean_tilt: Annotated[float, Unit("1/rad")] = 0.0
+    lean_rate: Annotated[float, Unit("s/rad")] = 0.0
+    handle_tilt: Annotated[float, Unit("1/rad")] = 0.0
+    handle_rate: Annotated[float, Unit("s/rad")] = 0.0
     lean_turn: float = 0.0
     handle_turn: float = 0.0
 
@@ -38,9 +41,9 @@ class TurnSignal(Source):
     `end` is after `start`, there is no signal.
     """
 
-    start: float
-    end: float
-    delay: NonNegative = 0.0
+    start: Annotated[float, Unit("s")]
+    end: Annotated[float, Unit("s")]
+    delay: Annotated[NonNegative, Unit("s")] = 0.0
     on: str = "turn"
 
     def pace(self) -> float:

@@ -24,6 +24,7 @@ import numpy as np
 from motorloop.checks import FINITE, LIMIT, NON_NEGATIVE, POSITIVE, Rule, instance, whole
 from motorloop.display import Displayed, heading, listing
 from motorloop.engine.arrays import ArrayRule, Entries, Table, TablePerTrial, is_per_trial
+from motorloop.engine.units import Unit, unit_in
 from motorloop.errors import InputError, unknown
 
 Positive = Annotated[float, POSITIVE]
@@ -39,7 +40,7 @@ class Parameters(Displayed):
 
     A field annotated `float`, `Positive`, `NonNegative` or `Limit` takes one number or one per
     trial, and so does each item of a `tuple[float, ...]`, a `Vector` or a `Matrix`. A field
-    annotated `numpy.ndarray` is a table that all trials share.
+    annotated `numpy.ndarray` is a table that all trials share. Any annotation may add a `Unit`.
     """
 
     __dataclass_fields__: Any
@@ -89,6 +90,23 @@ class Parameters(Displayed):
     def describe(self) -> dict[str, Any]:
         """The type and parameters as plain data, fit for JSON."""
         return plain(self)
+
+    def unit_of(self, path: str) -> Unit | None:
+        """The unit that is declared for a parameter. Entries have that of their whole field."""
+        name = path.partition(".")[0]
+        return unit_in(_annotations(type(self)).get(name)) or _unit_below(self, path)
+
+    def _values(self) -> dict[str, Any]:
+        """The values whose names begin the paths."""
+        return {name: getattr(self, name) for name in _annotations(type(self))}
+
+    def _with_values(self, fields: Mapping[str, Any]) -> Self:
+        """A record of the same kind, from values like those of `_values`."""
+        return type(self)(**fields)
+
+    def _starting_values(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Values to set before `changes` are made, so that paths in them come to exist."""
+        return {}
 
     def _html(self) -> str:
         return heading(type(self).__name__) + listing(["parameter", "value"], _outline(self, ""))
@@ -172,10 +190,13 @@ def _checked(name: str, value: Any, annotation: Any) -> Any:
     origin, options = get_origin(annotation), get_args(annotation)
     if annotation is float:
         return FINITE.per_trial(name, value)
-    if origin is Annotated and isinstance(options[1], Rule):
-        return options[1].per_trial(name, value)
-    if origin is Annotated and isinstance(options[1], ArrayRule):
-        return options[1].checked(name, value)
+    if origin is Annotated:
+        for rule in options[1:]:
+            if isinstance(rule, Rule):
+                return rule.per_trial(name, value)
+            if isinstance(rule, ArrayRule):
+                return rule.checked(name, value)
+        return _checked(name, value, options[0])
     if (origin or annotation) is np.ndarray:
         return FINITE.numbers(name, value).view(Table)
     if origin is tuple and options[1:] == (...,) and _is_number(options[0]):
@@ -187,7 +208,10 @@ def _checked(name: str, value: Any, annotation: Any) -> Any:
     if annotation is int:
         return whole(name, value, least=-math.inf)
     if origin is Literal and value not in options:
-        raise unknown(name, value, options)
+        alike = [one for one in options if isinstance(value, str) and _is_alike(one, value)]
+        if len(alike) != 1:
+            raise unknown(name, value, map(str, options))
+        return alike[0]
     if len(options) == 2 and options[1] is type(None):
         return None if value is None else _checked(name, value, options[0])
     if isinstance(annotation, type) and issubclass(annotation, Parameters | bool | str):
@@ -205,13 +229,17 @@ def is_field(part: Parameters, name: str) -> bool:
     return name in _annotations(type(part))
 
 
+def _is_alike(option: Any, word: str) -> bool:
+    return isinstance(option, str) and option.lower() == word.lower()
+
+
 def _is_number(annotation: Any) -> bool:
-    return annotation in (float, Positive, NonNegative, Limit)
+    return (get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation) is float
 
 
 def _children(node: Any) -> dict[str, Any] | None:
     if isinstance(node, Parameters):
-        return {name: getattr(node, name) for name in _annotations(type(node))}
+        return node._values()
     if isinstance(node, Entries):
         return _children(node.as_tuples())
     if isinstance(node, tuple):
@@ -227,6 +255,14 @@ def _leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
             yield from _leaves(child, f"{path}.{name}" if path else name)
 
 
+def _unit_below(node: Any, path: str) -> Unit | None:
+    name, _, rest = path.partition(".")
+    child = (_children(node) or {}).get(name)
+    if child is None or not rest:
+        return None
+    return child.unit_of(rest) if isinstance(child, Parameters) else _unit_below(child, rest)
+
+
 def _outline(node: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     """Each parameter by its path, with each part's type before its own."""
     for name, child in (_children(node) or {}).items():
@@ -240,6 +276,8 @@ def _outline(node: Any, prefix: str) -> Iterator[tuple[str, Any]]:
 def _replaced(node: Any, changes: dict[str, Any], root: Parameters, prefix: str) -> Any:
     """Apply all changes at once, so that no half-changed part has to pass its checks."""
     children = _children(node) or {}
+    if isinstance(node, Parameters):
+        changes = changes | node._starting_values(changes)
     deeper: dict[str, dict[str, Any]] = {}
     for path, value in changes.items():
         # A name may have dots of its own, as in delay={"muscle.drive": 0.1}.
@@ -255,7 +293,7 @@ def _replaced(node: Any, changes: dict[str, Any], root: Parameters, prefix: str)
     for name, inner in deeper.items():
         children[name] = _replaced(children[name], inner, root, f"{prefix}{name}.")
     if isinstance(node, Parameters):
-        return type(node)(**children)
+        return node._with_values(children)
     if isinstance(node, Entries):
         return node.with_entries(prefix.rstrip("."), tuple(children.values()))
     return tuple(children.values()) if isinstance(node, tuple) else children

@@ -9,13 +9,14 @@ names, such as `states`, gets those signals as a tuple.
 import inspect
 from dataclasses import dataclass
 from types import FunctionType
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from motorloop.checks import NON_NEGATIVE
 from motorloop.engine.names import are_names, shapes_of
 from motorloop.engine.parameters import NonNegative, Parameters, Positive
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError, unknown
 
 
@@ -141,8 +142,8 @@ class VaryingDelay(Parameters):
     """
 
     signal: str
-    longest: Positive
-    shortest: NonNegative = 0.0
+    longest: Annotated[Positive, Unit("s")]
+    shortest: Annotated[NonNegative, Unit("s")] = 0.0
 
     def check(self) -> None:
         if np.any(self.shortest > self.longest):

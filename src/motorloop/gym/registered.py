@@ -1,10 +1,10 @@
 """The three tasks that Gymnasium knows by name."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from motorloop import presets
-from motorloop.changes import changed
 from motorloop.checks import whole
+from motorloop.engine.units import Unit
 from motorloop.gym.environments import LoopEnv, VectorLoopEnv
 from motorloop.learn import Reward, Standing, Task
 from motorloop.loop import Loop
@@ -15,14 +15,14 @@ from motorloop.plants import SteppedBicycle
 class Riding(Reward):
     """1 a second when upright and on course, and less the further from that."""
 
-    course: float = 0.0  # the heading to keep, in rad
+    course: Annotated[float, Unit("rad")] = 0.0  # the heading to keep, in rad
 
     def rate(self, tilt: float, heading: float) -> float:  # type: ignore[override]
         return 1 / (1 + 100 * tilt**2 + (heading - self.course) ** 2)
 
 
 _STANCE = Task(
-    presets.Given(presets.BODY.replace(fall_angle=0.1)).loop(),
+    Loop(presets.BODY.replace(fall_angle=0.1), delay=0.2, noise=White(0.2)),
     Standing(),
     period=0.05,
     duration=30,
@@ -51,16 +51,8 @@ def _settings(name: str, changes: dict[str, Any] | None, options: dict[str, Any]
     task, acting = TASKS[name]
     acting = {key: options.pop(key) for key in ("limits", "actions") if key in options} or acting
     render_mode = options.pop("render_mode", None)
-    task = _changed(task, {**(changes or {}), **options})
+    task = task.replace(changes, **options)
     return {"task": task, "render_mode": render_mode, **acting}
-
-
-def _changed(task: Task, changes: dict[str, Any]) -> Task:
-    """`task.replace(changes)`, where a path may name one signal's delay, as in a sweep."""
-    paths = [path for path in changes if path.startswith("loop.delay.")]
-    task = task.replace({path: value for path, value in changes.items() if path not in paths})
-    delays = {path.removeprefix("loop."): changes[path] for path in paths}
-    return task.replace({"loop.delay": changed(task.closed(), delays).delay}) if delays else task
 
 
 class NamedEnv(LoopEnv):

@@ -1,6 +1,7 @@
 """The decision process under a fixed controller, as a plant that can be simulated."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from motorloop.checks import POSITIVE, require_memory
 from motorloop.controllers import GainController, GainTable, gain_map, require_gains
 from motorloop.engine.parameters import Positive
 from motorloop.engine.parts import Plant
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 from motorloop.learn.problem import Grid
 from motorloop.learn.transitions import (
@@ -33,7 +35,7 @@ class MarkovChain(Plant):
     """Hops between grid points. The number of thresholds below a normal draw says how far."""
 
     grid: Grid
-    period: Positive
+    period: Annotated[Positive, Unit("s")]
     torques: np.ndarray  # each table is over the states
     first: np.ndarray  # (state, 2): the lowest column and row that can follow, from the centre
     column_threshold: np.ndarray

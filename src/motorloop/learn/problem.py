@@ -1,11 +1,12 @@
 """What is to be optimised: the cost, the grid of states and the gains to choose from."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from motorloop.checks import whole
 from motorloop.engine.parameters import NonNegative, Parameters, Positive
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 
 
@@ -47,8 +48,8 @@ class Grid(_Single):
     To leave the grid is to fall. The defaults are those of Takazawa et al. (2024).
     """
 
-    max_angle: Positive = 0.05
-    max_velocity: Positive = 0.03
+    max_angle: Annotated[Positive, Unit("rad")] = 0.05
+    max_velocity: Annotated[Positive, Unit("rad/s")] = 0.03
     angle_cells: int = 50
     velocity_cells: int = 30
 

@@ -1,8 +1,11 @@
 """Rewards for reaching and for standing."""
 
+from typing import Annotated
+
 import numpy as np
 
 from motorloop.engine.parameters import NonNegative, Positive
+from motorloop.engine.units import Unit
 from motorloop.learn.problem import Cost, step_cost
 from motorloop.learn.task import Reward
 
@@ -20,10 +23,10 @@ class Arrival(Reward):
         Seconds between tests of arrival. By default, every step.
     """
 
-    target: float = 0.05
-    radius: Positive = 0.005
-    speed: Positive = 0.001
-    every: NonNegative = 0.0
+    target: Annotated[float, Unit("m")] = 0.05
+    radius: Annotated[Positive, Unit("m")] = 0.005
+    speed: Annotated[Positive, Unit("m/s")] = 0.001
+    every: Annotated[NonNegative, Unit("s")] = 0.0
 
     @property
     def goal(self) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """A loop posed as a problem of deciding: what is observed, how often, and what is rewarded."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from motorloop.controllers import Agent
 from motorloop.engine.names import entry_names, shapes_of
 from motorloop.engine.parameters import Parameters, Positive
 from motorloop.engine.parts import Monitor
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError, unknown
 from motorloop.loop import Loop
 
@@ -65,13 +66,13 @@ class Task(Parameters):
 
     loop: Loop
     reward: Reward
-    period: Positive
-    duration: Positive
+    period: Annotated[Positive, Unit("s")]
+    duration: Annotated[Positive, Unit("s")]
     observe: tuple[str, ...] | None = None
     memory: int = 0
     gains: tuple[str, ...] = ()
     initial: Any = None
-    dt: Positive = 0.001
+    dt: Annotated[Positive, Unit("s")] = 0.001
     method: Literal["euler", "rk4", None] = None
 
     def check(self) -> None:
@@ -145,6 +146,14 @@ class Task(Parameters):
                 f"{', '.join(names)}."
             )
         return rows.copy()
+
+    def _starting_values(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The loop alone does not know which signals the agent senses."""
+        paths = [path.removeprefix("loop.") for path in changes if path.startswith("loop.delay.")]
+        if not paths:
+            return {}
+        others = {path: v for path, v in changes.items() if not path.startswith("loop.delay.")}
+        return {"loop.delay": self.replace(others).closed().delay_with_paths(paths)}
 
     def closed(self, controller: Agent | None = None) -> Loop:
         """The loop under a learned controller, or under an agent that does nothing."""

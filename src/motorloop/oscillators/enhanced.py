@@ -1,9 +1,11 @@
 """Matsuoka's oscillator with integrators: the form of Yang and Chong (2005), and two of ours."""
 
 import math
+from typing import Annotated
 
 from motorloop.engine.parameters import Limit, NonNegative, Positive
 from motorloop.engine.parts import require_step
+from motorloop.engine.units import Unit
 from motorloop.oscillators.matsuoka import Matsuoka, Values
 
 MAX_TEMPO = 3.0
@@ -105,7 +107,7 @@ class Bounded(Enhanced):
         η, in 1/s. By default it has the value of Ta·w/2. At 0 this is Matsuoka's oscillator.
     """
 
-    matching: NonNegative | None = None
+    matching: Annotated[NonNegative, Unit("1/s")] | None = None
 
     @property
     def _matching(self) -> float:
@@ -136,9 +138,9 @@ class Adaptive(Bounded):
 
     input_gain: float = 0.0
     feedback: NonNegative = 2.2
-    matching: NonNegative | None = 12.0
-    retuning: NonNegative = 4.0
-    memory: Limit = 20.0
+    matching: Annotated[NonNegative, Unit("1/s")] | None = 12.0
+    retuning: Annotated[NonNegative, Unit("1/s")] = 4.0
+    memory: Annotated[Limit, Unit("s")] = 20.0
     threshold: Positive = 0.015
 
     overlap = 0.0

@@ -1,17 +1,20 @@
 """A joint, and the spring through which an oscillator drives it."""
 
+from typing import Annotated
+
 from motorloop.engine.parameters import Limit, Positive
 from motorloop.engine.parts import Controller, Plant
+from motorloop.engine.units import Unit
 from motorloop.oscillators.matsuoka import Oscillator, Values
 
 
 class Joint(Plant):
     """Iθ'' = −kθ − bθ' + torque + push. A trial fails when |θ| exceeds `limit`, in rad."""
 
-    inertia: Positive = 1.0
-    stiffness: float = 100.0
-    damping: float = 20.0
-    limit: Limit = 100.0
+    inertia: Annotated[Positive, Unit("kg m²")] = 1.0
+    stiffness: Annotated[float, Unit("N m/rad")] = 100.0
+    damping: Annotated[float, Unit("N m s/rad")] = 20.0
+    limit: Annotated[Limit, Unit("rad")] = 100.0
 
     states = ("angle", "velocity")
     commands = ("torque",)
@@ -37,8 +40,8 @@ class Spring(Controller):
     """
 
     oscillator: Oscillator
-    stiffness: float = 50.0
-    damping: float = 1.0
+    stiffness: Annotated[float, Unit("{command}/{angle}", mgh=True)] = 50.0
+    damping: Annotated[float, Unit("{command} s/{angle}")] = 1.0
 
     outputs = ("output",)
     includes = ("oscillator",)

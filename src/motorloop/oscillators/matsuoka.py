@@ -1,9 +1,10 @@
 """Matsuoka's oscillator: two neurons that inhibit each other, and tire."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from motorloop.engine.parameters import Limit, NonNegative, Positive
 from motorloop.engine.parts import Plant
+from motorloop.engine.units import Unit
 
 Values = tuple[float, ...]
 
@@ -55,8 +56,8 @@ class Matsuoka(Oscillator):
         A trial fails when a neuron's output y exceeds this.
     """
 
-    rise_time: Positive = 0.04
-    fatigue_time: Positive = 0.08
+    rise_time: Annotated[Positive, Unit("s")] = 0.04
+    fatigue_time: Annotated[Positive, Unit("s")] = 0.08
     inhibition: float = 2.0
     fatigue: Positive = 2.0
     tonic: NonNegative = 1.0

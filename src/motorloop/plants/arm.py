@@ -1,12 +1,14 @@
 """The arm with its spinal reflexes: a mass on a spring, with fractional-power damping."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 from numpy import float32, int32
 
 from motorloop.engine.parameters import Positive
 from motorloop.engine.parts import Plant, require_step
+from motorloop.engine.units import Unit
 
 _BITS_OF_ONE = float(float32(1).view(int32))
 
@@ -37,10 +39,10 @@ class Arm(Plant):
         Of each of the two low-pass stages between the activation and u, in s.
     """
 
-    mass: Positive = 1.0
-    damping: Positive = 3.0
-    stiffness: Positive = 30.0
-    time_constant: Positive = 0.025
+    mass: Annotated[Positive, Unit("kg")] = 1.0
+    damping: Annotated[Positive, Unit("N (s/m)^(1/5)")] = 3.0
+    stiffness: Annotated[Positive, Unit("N/m")] = 30.0
+    time_constant: Annotated[Positive, Unit("s")] = 0.025
 
     states = ("position", "velocity", "excitation", "equilibrium")
     commands = ("activation",)

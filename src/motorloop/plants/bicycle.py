@@ -1,11 +1,12 @@
 """A bicycle and its rider at constant speed, after Azuma and Hirose (2008)."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 from motorloop.engine.parameters import NonNegative, Positive
 from motorloop.engine.parts import Plant
+from motorloop.engine.units import Unit
 
 
 class Bicycle(Plant):
@@ -26,13 +27,13 @@ class Bicycle(Plant):
         In kg.
     """
 
-    speed: NonNegative = 3.0
-    wheelbase: Positive = 1.0
-    height: Positive = 0.8
-    rider_height: Positive = 0.8
-    mass: Positive = 10.0
-    rider_mass: NonNegative = 70.0
-    gravity: Positive = 9.8
+    speed: Annotated[NonNegative, Unit("m/s")] = 3.0
+    wheelbase: Annotated[Positive, Unit("m")] = 1.0
+    height: Annotated[Positive, Unit("m")] = 0.8
+    rider_height: Annotated[Positive, Unit("m")] = 0.8
+    mass: Annotated[Positive, Unit("kg")] = 10.0
+    rider_mass: Annotated[NonNegative, Unit("kg")] = 70.0
+    gravity: Annotated[Positive, Unit("m/s²")] = 9.8
 
     states: ClassVar[tuple[str, ...]] = ("tilt", "tilt_rate", "heading", "x", "y")
     commands = ("lean", "handle")

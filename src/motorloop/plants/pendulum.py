@@ -1,9 +1,12 @@
 """The body in quiet stance: one rigid link, pivoting at the ankle."""
 
+from typing import Annotated
+
 import numpy as np
 
 from motorloop.engine.parameters import Limit, NonNegative, Positive
 from motorloop.engine.parts import Plant
+from motorloop.engine.units import Unit
 
 
 class InvertedPendulum(Plant):
@@ -27,14 +30,14 @@ class InvertedPendulum(Plant):
         A trial fails when |θ| exceeds this, in rad.
     """
 
-    mass: Positive = 60.0
-    height: Positive = 1.0
-    inertia: Positive = 60.0
-    stiffness: NonNegative = 471.0
-    damping: NonNegative = 4.0
-    gravity: Positive = 9.81
+    mass: Annotated[Positive, Unit("kg")] = 60.0
+    height: Annotated[Positive, Unit("m")] = 1.0
+    inertia: Annotated[Positive, Unit("kg m²")] = 60.0
+    stiffness: Annotated[NonNegative, Unit("N m/rad", mgh=True)] = 471.0
+    damping: Annotated[NonNegative, Unit("N m s/rad")] = 4.0
+    gravity: Annotated[Positive, Unit("m/s²")] = 9.81
     sine: bool = False
-    fall_angle: Limit = 0.5
+    fall_angle: Annotated[Limit, Unit("rad")] = 0.5
 
     states = ("angle", "velocity")
     commands = ("torque",)

@@ -15,11 +15,13 @@ from PIL import Image
 from motorloop import storage
 from motorloop.checks import POSITIVE, instance, whole
 from motorloop.display import Displayed, image
+from motorloop.engine.names import split_entry
 from motorloop.engine.parts import Plant
+from motorloop.entries import signal_entries
 from motorloop.errors import InputError
 from motorloop.files import PathLike, replacing
 from motorloop.loop import Loop
-from motorloop.plots.scenes import GREY, HEIGHT, INK, Scene, Signals
+from motorloop.plots.scenes import GREY, HEIGHT, INK, Scene, Signals, state_entries
 from motorloop.plots.style import BLUE, GREEN, ORANGE, SKY, label, styled
 
 RATE = 25  # frames a second
@@ -140,13 +142,14 @@ def animate(
     frames = samples.iloc[samples["time"].searchsorted(times, "right") - 1].assign(
         **{
             name: np.interp(times, samples["time"], samples[name])
-            for name in ("time", *loop.plant.states)
+            for name in ("time", *state_entries(loop.plant))
         }
     )
     plant, course = loop.of_trial(trial).plant, {name: samples[name].to_numpy() for name in samples}
     scene = Scene(plant, goal or _goal_of(run, trial), course, below=_TRACE)
-    name = plant.states[0]
-    trace = xr.DataArray(course[name], {"time": course["time"]}, name=name, attrs=run[name].attrs)
+    name = state_entries(plant)[0]
+    notes = run[split_entry(name)[0]].attrs
+    trace = xr.DataArray(course[name], {"time": course["time"]}, name=name, attrs=notes)
     return Film(scene, frames.to_dict("records"), trace, speed)
 
 
@@ -164,7 +167,8 @@ def _samples(plant: Plant, run: xr.Dataset, trial: int) -> pd.DataFrame:
         )
     names = [name for name in (*plant.states, *plant.commands) if name in run]
     one = run[names].sel(trial=trial) if "trial" in run.dims else run[names]
-    samples = one.to_dataframe()[names].dropna().reset_index()
+    columns = {name: entry.values for name, entry in signal_entries(one).items()}
+    samples = pd.DataFrame({"time": one["time"].values, **columns}).dropna().reset_index(drop=True)
     if len(samples) < 2:
         raise InputError(
             f"Trial {trial} has no motion: it needs two samples. Raise the run's rate."

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+from motorloop.engine.names import entry_names, shapes_of, split_entry
 from motorloop.engine.parts import Plant
 from motorloop.plants import Arm, Bicycle, InvertedPendulum
 from motorloop.plots.style import BLUE, GREEN, ORANGE, SKY, new_figure
@@ -18,6 +19,7 @@ Strokes = Iterator[Stroke]
 WIDTH, HEIGHT = 4.8, 3.6  # inches
 GREY, INK = "#8c959f", "#24292f"
 _GAP = complex(np.nan, np.nan)  # lifts the pen
+_MAX_LABELS = 20  # of gauges
 _MAP = 6.0  # metres across the view from above
 
 
@@ -131,12 +133,23 @@ def _from_above(stage: Stage, now: Signals) -> Strokes:
     yield centre + half + wheel * _leaning(now["heading"] + now.get("handle", 0)), ORANGE, 3.5
 
 
+def state_entries(plant: Plant) -> list[str]:
+    """The names of a plant's states, with each entry of a vector on its own."""
+    return entry_names(shapes_of(plant.states, "states"))
+
+
+def _gauge_heights(plant: Plant) -> dict[str, float]:
+    states = state_entries(plant)
+    return dict(zip(states, np.linspace(0.9, -0.9, len(states) + 2)[1:], strict=False))
+
+
 def _gauges(stage: Stage, now: Signals) -> Strokes:
     """A bar for each state, on a scale that is logarithmic away from 0."""
-    states = stage.plant.states
+    heights = _gauge_heights(stage.plant)
     yield [-0.9j, 0.9j], GREY, 1
-    for height, state in zip(np.linspace(0.9, -0.9, len(states) + 2)[1:], states, strict=False):
-        yield [1j * height, np.arcsinh(100 * now[state]) / 10 + 1j * height], BLUE, 8
+    for state, height in heights.items():
+        bar = [1j * height, np.arcsinh(100 * now[state]) / 10 + 1j * height]
+        yield bar, BLUE, min(8, 160 / len(heights))
 
 
 _KINDS: dict[type, tuple[Callable[[Stage, Signals], Strokes], str]] = {
@@ -167,6 +180,10 @@ class Scene:
         )
         self.axes.set_axis_off()
         self.axes.text(-1.28, -0.96, note.format(self.stage), size=8, color=INK)
+        if self.strokes is _gauges:
+            heights = list(_gauge_heights(plant).items())
+            for name, height in heights[:: 1 + len(heights) // _MAX_LABELS]:
+                self.axes.text(1.28, height, name, size=8, color=INK, ha="right", va="center")
         self.readout = self.axes.text(
             -1.28, 0.96, "", size=8, va="top", family="monospace", color=INK
         )
@@ -183,8 +200,9 @@ class Scene:
             self.axes.lines[place].set_data(np.real(points), np.imag(points))
         plant = self.stage.plant
         units = {"time": "s", **plant.units}
-        shown = [name for name in ("time", *plant.states[:2]) if name in now]
-        self.readout.set_text("\n".join(f"{n:9}{now[n]:7.3f} {units.get(n, '')}" for n in shown))
+        shown = [name for name in ("time", *state_entries(plant)[:2]) if name in now]
+        lines = [f"{n:9}{now[n]:7.3f} {units.get(split_entry(n)[0], '')}" for n in shown]
+        self.readout.set_text("\n".join(lines))
 
     def pixels(self, now: Signals) -> np.ndarray:
         """The picture, over (row, column, colour)."""

@@ -7,10 +7,12 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from motorloop.entries import entries_of
 from motorloop.errors import InputError
 from motorloop.plots.style import COLOURS, LOG_LOG, label, new_figure, styled
 
 MAX_TRIALS_DRAWN = 3
+MAX_PANELS = 6  # for one vector. The entries of a longer one share a panel.
 _BINS_PER_DECADE = 25
 
 
@@ -28,22 +30,34 @@ def time_series(run: xr.Dataset) -> Figure:
     run = (run if "trial" in run.dims else run.expand_dims("trial")).isel(
         trial=slice(MAX_TRIALS_DRAWN)
     )
-    signals = [signal for signal in run.values() if set(signal.dims) == {"trial", "time"}]
+    signals = [panel for signal in run.values() for panel in _panels(signal)]
     if not signals:
         raise InputError("There is no signal over trial and time alone. Pick one with `sel`.")
     falls = run["failed_at"].values if "failed_at" in run else ()
     figure = new_figure(8, 0.7 + 1.25 * len(signals))
     panels = figure.subplots(len(signals), sharex=True, squeeze=False)[:, 0]
-    for axes, signal in zip(panels, signals, strict=True):
-        axes.plot(run["time"], signal.transpose("time", "trial"), lw=0.6)
-        for time, colour in zip(falls, COLOURS, strict=False):
+    for axes, (name, lines, is_by_trial) in zip(panels, signals, strict=True):
+        axes.plot(run["time"], lines, lw=0.6)
+        for time, colour in zip(falls if is_by_trial else falls[:1], COLOURS, strict=False):
             if np.isfinite(time):
                 axes.axvline(time, color=colour, ls=":")
-        axes.set_ylabel(label(signal), parse_math=False)
+        axes.set_ylabel(name, parse_math=False)
         axes.set_xmargin(0.005)
     panels[-1].set_xlabel("time (s)")
     figure.align_ylabels()
     return figure
+
+
+def _panels(signal: xr.DataArray) -> list[tuple[str, np.ndarray, bool]]:
+    """For each panel: its label, its lines over (time, line), and whether the lines are trials."""
+    entries = list(entries_of(signal).values())
+    if not entries or set(entries[0].dims) != {"trial", "time"}:
+        return []
+    lines = [entry.transpose("time", "trial").values for entry in entries]
+    if len(entries) <= MAX_PANELS:
+        return [(label(entry), one, True) for entry, one in zip(entries, lines, strict=True)]
+    name = f"{label(signal)}\n{len(entries)} entries,\nfirst trial"
+    return [(name, np.column_stack([one[:, 0] for one in lines]), False)]
 
 
 @styled

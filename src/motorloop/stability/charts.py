@@ -57,7 +57,7 @@ def survival(
     `options` go to `simulate`.
     """
     points, axes = _spread(loop, axes, SURVIVAL_POINTS, whole("trials", trials))
-    if not any(hasattr(block, "failed") for block in loop.circuit.blocks.values()):
+    if not loop.can_fail:
         raise InputError(f"{type(loop.plant).__name__} cannot fall. Give it a method `failed`.")
     shape = [len(values) for values in axes.values()]
     streams = np.tile(np.arange(trials), math.prod(shape))

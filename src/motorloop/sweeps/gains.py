@@ -21,7 +21,7 @@ class Gains(NamedTuple):
     mean_d: float
 
 
-def describe_gains(preset: presets.Learned, learned: LearnedGains) -> dict[str, Any]:
+def describe_gains(preset: presets.Preset, learned: LearnedGains) -> dict[str, Any]:
     """Control is `intermittent` if it lets the body coast home, and yet has not given up.
 
     That is: P = D = 0 on more than half of the stable manifold, and in a tenth to a half of

@@ -1,7 +1,7 @@
 """The built-in jobs. Each takes a preset or loop, and returns a few numbers by name."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import xarray as xr
@@ -16,6 +16,8 @@ from motorloop.engine.circuit import Circuit
 from motorloop.engine.ensemble import SMALL_BATCH
 from motorloop.engine.parameters import Parameters, Positive
 from motorloop.engine.parts import Monitor
+from motorloop.engine.units import Unit
+from motorloop.entries import entries_of
 from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.simulation import agreed_count, simulate
@@ -31,7 +33,7 @@ class Job(Parameters):
         """Refuse a preset or loop that this job cannot take."""
 
     def results(self, setup: Any) -> Sequence[str]:
-        """The names that it returns."""
+        """The names that it returns. A vector's name stands for its entries, as ``rms_x.0``."""
         raise NotImplementedError
 
     def __call__(self, setup: Any) -> Mapping[str, Any]:
@@ -55,18 +57,17 @@ class Learn(Job):
     def check_setup(self, setup: Any) -> None:
         if isinstance(setup, Loop):
             raise InputError(
-                "A Loop has no cost to learn by. Sweep presets.Learned(plant, delay, noise, "
-                "cost=...), or call learn.optimal_gains in a function of your own."
+                "A Loop has no cost to learn by. Sweep presets.Preset(loop, presets.OptimalGains("
+                "cost=...)), or call learn.optimal_gains in a function of your own."
             )
-        if not isinstance(setup, presets.Taught):
-            presets.learnable(setup)
+        presets.as_preset(setup).learner()
 
     def results(self, setup: Any) -> Sequence[str]:
-        return list(_LATE) if isinstance(setup, presets.Taught) else Gains._fields
+        return Gains._fields if _has_gains(setup) else list(_LATE)
 
     def __call__(self, setup: Any) -> Mapping[str, Any]:
         options: dict[str, Any] = {"threads": 1, "progress": heed_stop}
-        if not isinstance(setup, presets.Taught):
+        if _has_gains(setup):
             return describe_gains(setup, setup.learn(**options))
         late = setup.learn(learners=self.learners, seed=self.seed, **options).late
         return {name: Value(late[of].item(), late[of].attrs) for name, of in _LATE.items()}
@@ -79,10 +80,10 @@ class Simulate(Job):
     that did not fall. The options are those of `simulate`, and `seed` is by default the sweep's.
     """
 
-    duration: Positive = 100.0
+    duration: Annotated[Positive, Unit("s")] = 100.0
     trials: int = 8
-    dt: Positive = 0.001
-    rate: Positive | None = None
+    dt: Annotated[Positive, Unit("s")] = 0.001
+    rate: Annotated[Positive, Unit("Hz")] | None = None
     initial: Any = None
     seed: int | None = None
 
@@ -97,7 +98,7 @@ class Simulate(Job):
             self._starts(_circuit(setup))
 
     def results(self, setup: Any) -> Sequence[str]:
-        gains = Gains._fields if isinstance(setup, presets.Learned) else ()
+        gains = Gains._fields if _has_gains(setup) else ()
         goal = ("finished", "finish_time") if _goal(setup) else ()
         return *gains, "survived", "lifetime", *goal, *self.summaries(setup)
 
@@ -105,7 +106,7 @@ class Simulate(Job):
         return [f"{kind}_{name}" for kind in _SUMMARIES for name in _circuit(setup).default_record]
 
     def __call__(self, setup: Any) -> Mapping[str, Any]:
-        if isinstance(setup, presets.Learned):
+        if _has_gains(setup):
             learned = setup.learn(threads=1, progress=heed_stop)
             loop, gains = setup.with_gains(learned), describe_gains(setup, learned)
         else:
@@ -130,6 +131,13 @@ class Simulate(Job):
             results[name] = Value(mean_or_nan(values[stood]), attributes)
         return gains | results
 
+    def _starting_values(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A state that `initial` does not name has no path yet."""
+        states = [p.removeprefix("initial.") for p in changes if p.startswith("initial.")]
+        given = changes.get("initial", self.initial)
+        given = given if isinstance(given, Mapping) else {}
+        return {"initial": {**given, **dict.fromkeys(states, 0.0)}} if states else {}
+
     def _runs(self, loop: Loop, goal: Monitor | None) -> Iterator[xr.Dataset]:
         """A batch of trials at a time, so that their signals are never all held."""
         names, starts = ("duration", "dt", "rate", "seed"), self._starts(loop.watched_by(goal))
@@ -147,7 +155,10 @@ class Simulate(Job):
 
     def summarise(self, run: xr.Dataset, loop: Loop) -> dict[str, Value]:
         """For each trial, each signal's RMS about its mean, largest size and last value."""
-        signals = {name: signal for name, signal in run.variables.items() if signal.ndim == 2}
+        signals: dict[Any, Any] = {}
+        for name, signal in run.variables.items():
+            if signal.ndim > 1:
+                signals |= {name: signal} if signal.ndim == 2 else entries_of(run[name])
         return {
             f"{summary}_{name}": Value(_until_the_end(compute, signal.values), signal.attrs)
             for summary, compute in _SUMMARIES.items()
@@ -224,10 +235,10 @@ _SUMMARIES: dict[str, Any] = {
 
 def _require_motion(run: xr.Dataset, loop: Loop) -> None:
     """A body that rests exactly upright never falls, however unstable its loop is."""
-    if not hasattr(loop.plant, "failed") or run.sizes["time"] < 2:
+    if run.sizes["time"] < 2:
         return
     signals = [signal.values for signal in run.variables.values() if signal.ndim > 1]
-    if not any(signal[:, -1].any() or signal.any() for signal in signals):
+    if not any(signal[:, -1].any() or signal.any() for signal in signals) and loop.can_fail:
         raise InputError("Nothing disturbs this loop. Give it noise, a push or an initial state.")
 
 
@@ -245,7 +256,10 @@ def _goal(setup: Any) -> Monitor | None:
     return reward if hasattr(reward, "finished") else None
 
 
+def _has_gains(setup: Any) -> bool:
+    return isinstance(getattr(setup, "learning", None), presets.OptimalGains)
+
+
 def _circuit(setup: Any) -> Circuit:
     """Without any learning."""
-    loop = setup if isinstance(setup, Loop) else setup.under(getattr(setup, "controller", None))
-    return loop.circuit
+    return presets.as_preset(setup).base.circuit

@@ -10,8 +10,9 @@ import numpy as np
 from motorloop.changes import changed
 from motorloop.engine.parameters import Parameters
 from motorloop.errors import InputError, MotorloopError
+from motorloop.scripts import fault_in_script
 from motorloop.sweeps import watch
-from motorloop.sweeps.jobs import Job, Simulate
+from motorloop.sweeps.jobs import Job
 from motorloop.sweeps.record import Record, pack
 from motorloop.sweeps.space import Space
 
@@ -34,7 +35,7 @@ class Plan:
 
     def check(self) -> None:
         """Refuse a sweep that cannot work at any point, and name the path that is at fault."""
-        if any(type(value) is np.ndarray for value in self.setup.parameters().values()):
+        if self.setup.trials is not None:
             raise InputError("A sweep needs one value for each parameter, not one for each trial.")
         count = self.space.count
         tried = np.random.default_rng(0).choice(count, min(count, _TRIED), replace=False)
@@ -76,16 +77,12 @@ def with_options(job: Any, options: Mapping[str, Any]) -> Any:
     """The job with new options, by their paths within it."""
     if not isinstance(job, Parameters):
         raise InputError("This job has no options to vary.")
-    states = {path: v for path, v in options.items() if path.startswith("initial.")}
-    if states and isinstance(job, Simulate):  # a state that is not given has no path yet
-        initial = {path.removeprefix("initial."): value for path, value in states.items()}
-        given = job.initial if isinstance(job.initial, Mapping) else {}
-        options = {p: v for p, v in options.items() if p not in states}
-        options["initial"] = {**given, **initial}
     return job.replace(options)
 
 
 def _in_words(error: BaseException) -> str:
+    if not isinstance(error, MotorloopError) and (fault := fault_in_script(error)):
+        return fault
     is_ours = isinstance(error, MotorloopError) and str(error)
     return str(error) if is_ours else f"{type(error).__name__}: {error}"
 

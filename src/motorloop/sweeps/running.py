@@ -49,7 +49,7 @@ def sweep(
     Parameters
     ----------
     setup
-        A `Loop`, a preset or its name, or any other record of parameters.
+        A `Loop`, a preset, its name or "FILE.py:NAME", or any other record of parameters.
     axes
         By dotted path: a list of values or a `Range` with `points` for the grid, a `Range` without
         them for the sample, or one value for all points. A path such as ``job.dt`` names an option
@@ -133,9 +133,7 @@ def make_plan(
     setup: Any, axes: Mapping[str, Any], job: Any, samples: int | None, seed: int
 ) -> Plan:
     """The arguments of `sweep`, checked."""
-    setup, seed = presets.get(setup) if isinstance(setup, str) else setup, whole("seed", seed, 0)
-    if not isinstance(setup, Parameters):
-        raise InputError(f"The setup is {setup!r:.60}. Give a Loop, a preset or a preset's name.")
+    seed = whole("seed", seed, 0)
     if isinstance(job, str):
         if job.lower() not in JOBS:
             raise unknown("job", job, JOBS)
@@ -143,6 +141,10 @@ def make_plan(
     job = job() if job in JOBS.values() else job
     if not callable(job):
         raise InputError(f"The job is {job!r:.60}. Give a function, or one of: {', '.join(JOBS)}.")
+    if isinstance(setup, str):
+        setup = presets.get(setup, to_learn=isinstance(job, Learn))
+    if not isinstance(setup, Parameters):
+        raise InputError(f"The setup is {setup!r:.60}. Give a Loop, a preset or a preset's name.")
     if isinstance(job, Simulate | Learn) and job.seed is None:
         job = job.replace(seed=seed)
     plan = Plan(setup, Space(axes, samples, seed), job)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from motorloop.changes import Mgh, unit_of
+from motorloop.changes import Mgh, unit_symbol
 from motorloop.checks import whole
 from motorloop.errors import InputError
 from motorloop.ranges import Range, check_span
@@ -65,7 +65,7 @@ class Space:
         """Each path's values, as xarray takes them."""
 
         def attributes(path: str) -> dict[str, str]:
-            unit = "mgh" if path in self.in_mgh else unit_of(setup, path)
+            unit = "mgh" if path in self.in_mgh else unit_symbol(setup, path)
             is_log = path in self.ranges and self.ranges[path].log
             return ({"units": unit} if unit else {}) | ({"scale": "log"} if is_log else {})
 

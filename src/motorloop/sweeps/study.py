@@ -4,16 +4,20 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from motorloop import presets, recordings, storage
 from motorloop.analysis import Preprocessing
-from motorloop.changes import BODY_WEIGHT, changed, mgh_of, parse_value
+from motorloop.changes import Spelling, changed, mgh_of, parse_value
+from motorloop.engine.names import split_entry
 from motorloop.errors import InputError, unknown
 from motorloop.files import PathLike
+from motorloop.presets import model_files
 from motorloop.ranges import Range, parse_range
 from motorloop.recordings.folders import Listing
 from motorloop.sweeps.jobs import JOBS, MeasureRecordings
@@ -22,7 +26,9 @@ from motorloop.sweeps.running import make_plan
 from motorloop.sweeps.space import grid_values
 
 MAX_BYTES = 10_000_000
-_TABLES = "set", "grid", "sobol", "job", "recordings"
+_AXES = "set", "grid", "sobol"
+_TABLES = *_AXES, "job", "recordings"
+_OWN_NAMES = "set.", "grid.", "sobol.", "job.initial."  # what follows is in the model's letter case
 _KEYS = "preset", "controller", "samples", "seed", "maps"
 
 
@@ -56,8 +62,8 @@ def _study(entries: dict[str, Any], path: Path) -> Study:
             raise InputError(f"{key} must be a table. Write [{key}], and its keys below that.")
         elif key not in (*_KEYS, "job"):
             raise unknown("key", key, (*_KEYS, *_TABLES))
-    for table in ("set", "grid", "sobol"):
-        for key in tables[table].keys() & _KEYS:
+    for table in _AXES:
+        for key in {key.lower() for key in tables[table]} & {*_KEYS}:
             raise InputError(f"{table}.{key} is no parameter. Move {key} above the first [table].")
 
     kind = tables["job"].pop("kind", entries.get("job"))
@@ -75,7 +81,8 @@ def _study(entries: dict[str, Any], path: Path) -> Study:
             (files, skipped), job, failures = _recordings(tables["recordings"], path.parent)
         setup, inputs = Preprocessing(), inputs + files
     else:
-        setup = _preset(entries, inputs)
+        setup = _preset(entries, inputs, to_learn=kind == "learn")
+    tables = _spelled(tables, setup)
     for key, value in tables["job"].items():
         with _blaming(f"job.{key}"):
             job = with_options(job, {key: _single(value)})
@@ -89,20 +96,35 @@ def _study(entries: dict[str, Any], path: Path) -> Study:
         raise InputError("samples is missing. Above the first [table], add one such as 256.")
     make_plan(**arguments)
     for name in (maps := _texts("maps", entries.get("maps", []))):
-        if name not in job.results(setup):
+        if split_entry(name)[0] not in job.results(setup):
             raise unknown("result in maps:", name, job.results(setup))
     return Study(arguments, maps, inputs, failures, skipped)
 
 
-def _preset(entries: Mapping[str, Any], inputs: list[Path]) -> presets.Preset:
+def _preset(entries: Mapping[str, Any], inputs: list[Path], to_learn: bool) -> presets.Preset:
     if "preset" not in entries:
         raise InputError('preset is missing. Add one, such as "pd". `motorloop presets` lists all.')
-    preset = presets.get(_text("preset", entries["preset"]))
+    name = _text("preset", entries["preset"])
+    preset = presets.get(name, inputs[0].parent, to_learn=to_learn)
+    if named := model_files.split(name, inputs[0].parent):
+        inputs.append(named[0])
     if "controller" not in entries:
         return preset
     inputs.append(_beside(inputs[0].parent, _text("controller", entries["controller"])))
     with _blaming("controller"):
         return preset.with_saved(storage.load(inputs[-1]))
+
+
+def _spelled(tables: dict[str, dict[str, Any]], setup: Any) -> dict[str, dict[str, Any]]:
+    """The tables, with each path in the letter case of the model."""
+    paths = list(setup.parameters())
+    starts = []
+    if isinstance(setup, presets.Preset):
+        starts = [f"initial.{state}" for state in setup.base.circuit.state_shapes]
+        paths = [*setup.paths(), *(f"job.{start}" for start in starts)]
+    spelling = Spelling(paths)
+    axes = {name: spelling.of_keys(tables[name], f"[{name}]") for name in _AXES}
+    return tables | axes | {"job": Spelling(starts).of_keys(tables["job"], "[job]")}
 
 
 def _recordings(table: dict[str, Any], folder: Path) -> tuple[Listing, Any, dict[str, str]]:
@@ -122,18 +144,34 @@ def _recordings(table: dict[str, Any], folder: Path) -> tuple[Listing, Any, dict
 
 def _axes(tables: Mapping[str, dict[str, Any]], setup: Any) -> dict[str, Any]:
     """Gains in mgh become SI units here, unless the body varies and each point has its own."""
+    readers = {"set": _single, "grid": _listed, "sobol": _range}
     axes: dict[str, Any] = {}
-    is_body_fixed = not {*BODY_WEIGHT} & {*tables["grid"], *tables["sobol"]}
-    for table, read in (("set", _single), ("grid", _listed), ("sobol", _range)):
+    for table, read in readers.items():
         for path, value in tables[table].items():
             with _blaming(f"{table}.{path}"):
                 if path in axes or path in (f"job.{key}" for key in tables["job"]):
                     raise InputError("is given in two tables. Keep one.")
-                is_known = is_body_fixed and table != "set"
-                axes[path] = read(value, mgh_of(setup, path) if is_known else None)
-                if table == "set" and path in BODY_WEIGHT:
-                    setup = changed(setup, {path: axes[path]})
+                axes[path] = read(value, None)
+    varied = {path: table for table in ("grid", "sobol") for path in tables[table]}
+    gains = [path for path in varied if mgh_of(setup, path)]
+    if not gains:
+        return axes
+    with _blaming("set"):
+        setup = changed(setup, {p: axes[p] for p in tables["set"] if p.startswith("plant.")})
+    if not any(_changes_mgh(setup.plant, path, axes[path]) for path in varied):
+        for path in gains:
+            axes[path] = readers[varied[path]](tables[varied[path]][path], mgh_of(setup, path))
     return axes
+
+
+def _changes_mgh(plant: Any, path: str, axis: list[Any] | Range) -> bool:
+    if not path.startswith("plant."):
+        return False
+    for value in axis.from_unit(np.linspace(0, 1, 9)) if isinstance(axis, Range) else axis:
+        with suppress(InputError):  # that point will fail
+            if plant.replace({path.removeprefix("plant."): value}).mgh != plant.mgh:
+                return True
+    return False
 
 
 def _single(value: Any, mgh: float | None = None) -> Any:
@@ -180,12 +218,14 @@ def _parsed(path: Path) -> dict[str, Any]:
 
 
 def _entries(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Each value by its dotted key, in lower case. TOML reads a dot as a table within a table."""
+    """Each value by its dotted key. TOML reads a dot as a table within a table."""
     entries: dict[str, Any] = {}
     waiting = [*table.items()][::-1]
     while waiting:
         key, value = waiting.pop()
-        key = key.strip().lower()
+        key = key.strip()
+        own = next((len(start) for start in _OWN_NAMES if key.lower().startswith(start)), len(key))
+        key = key[:own].lower() + key[own:]
         if isinstance(value, dict) and (value or key in _TABLES):
             waiting += [(f"{key}.{name.strip()}", inner) for name, inner in value.items()][::-1]
         elif key in entries:

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from motorloop import storage
+from motorloop.engine.names import split_entry
 from motorloop.errors import unknown
 from motorloop.plots.sweeps import most_telling, sweep_map
 from motorloop.report import Figure, Report, Section, Table
@@ -16,6 +17,7 @@ from motorloop.report.commands import SWEEP_RESULTS
 from motorloop.sweeps.record import ERROR, MESSAGES, WARNING
 
 MAX_MAPS, MAX_ROWS_SHOWN = 6, 200
+_MAX_ENTRIES = 16  # along each axis of a parameter whose entries are listed
 _CRITERION = (
     "Control counts as intermittent where the optimal gains are P = D = 0 on more than half of "
     "the uncontrolled body's stable manifold, and in 10 to 50% of all states."
@@ -35,11 +37,14 @@ def report(
     made, own = storage.provenance(result), result[ERROR].dims
     names = [str(name) for name in result.data_vars if name not in MESSAGES]
     paths = [*made["grid"], *made["ranges"]]
+    asked = []
     for name in maps:
-        if names and name not in names:
+        entries = [entry for entry in names if name in (entry, split_entry(entry)[0])]
+        if names and not entries:
             raise unknown("result in maps:", name, names)
+        asked += entries
     known = [name for name in names if result[name].notnull().any()]
-    mapped = [n for n in dict.fromkeys(maps) if n in known] or most_telling(result)[:MAX_MAPS]
+    mapped = [n for n in dict.fromkeys(asked) if n in known] or most_telling(result)[:MAX_MAPS]
 
     items: list[Any] = [summary(result), *([_CRITERION] if "intermittent" in known else [])]
     for number, name in enumerate(mapped, 1):
@@ -71,7 +76,11 @@ def _table(name: str, caption: str, rows: pd.DataFrame, is_folded: bool) -> Tabl
 
 def _settings(made: dict[str, Any], varied: list[str]) -> list[tuple[str, str]]:
     def leaves(node: Any, path: str) -> Iterator[tuple[str, Any]]:
-        if isinstance(node, list) and node and isinstance(node[0], dict):
+        if (
+            isinstance(node, list)
+            and node
+            and (isinstance(node[0], dict) or len(node) <= _MAX_ENTRIES)
+        ):
             node = dict(enumerate(node))
         if not isinstance(node, dict):
             yield path, node

@@ -2,6 +2,7 @@
 
 import json
 import math
+from typing import Annotated
 
 import numpy as np
 import xarray as xr
@@ -10,6 +11,7 @@ from motorloop.analysis.sway import filters
 from motorloop.analysis.sway.series import SLACK, as_rate, as_series, detrended, rate_of
 from motorloop.checks import instance
 from motorloop.engine.parameters import NonNegative, Parameters, Positive
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 
 
@@ -26,8 +28,8 @@ class Preprocessing(Parameters):
         Whether to remove the least-squares slope. The mean position stays.
     """
 
-    lowpass: Positive | None = None
-    trim: NonNegative = 0.0
+    lowpass: Annotated[Positive, Unit("Hz")] | None = None
+    trim: Annotated[NonNegative, Unit("s")] = 0.0
     detrend: bool = False
 
     def check(self) -> None:

@@ -12,7 +12,6 @@ import numpy as np
 import xarray as xr
 
 from motorloop import storage
-from motorloop.changes import with_delay_paths
 from motorloop.checks import FINITE, POSITIVE, instance, require_memory, whole
 from motorloop.display import Plottable
 from motorloop.engine.parts import Monitor
@@ -93,7 +92,7 @@ def search(
         `simulate`. Nothing is recorded by default.
     """
     paths = [str(path) for by in (bounds, conditions) if isinstance(by, Mapping) for path in by]
-    loop = with_delay_paths(instance(loop, Loop, "loop"), paths)
+    loop = instance(loop, Loop, "loop").replace(delay=loop.delay_with_paths(paths))
     ranges = checked_bounds(loop, bounds)
     duration, generations = POSITIVE.number("duration", duration), whole("generations", generations)
     optimiser, objective = _optimiser(optimiser), _objective(cost, monitor)

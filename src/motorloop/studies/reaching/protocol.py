@@ -7,7 +7,7 @@ import xarray as xr
 
 from motorloop.learn import LearnedPolicies, Task
 from motorloop.noise import Held, HeldProportional
-from motorloop.presets import REACH, Taught
+from motorloop.presets import REACH, Preset
 from motorloop.studies.runner import Runner
 
 TRIED, LONGEST, RATE = 32, 5, 250  # movements of each learner; their seconds; samples a second
@@ -24,7 +24,7 @@ class Condition(NamedTuple):
     width: float = 0.01
 
     @property
-    def setup(self) -> Taught:
+    def setup(self) -> Preset:
         noise = Held(self.sd, REACH.period), HeldProportional(self.share, REACH.period)
         target = {"reward.target": self.distance, "reward.radius": self.width / 2}
         return REACH.replace(target, noise=noise, delay=self.delay)

@@ -23,12 +23,12 @@ def run_row(protocol: Protocol, name: str) -> tuple[Loop, xr.Dataset]:
     """A row's loop as it is simulated, and its maps and sway."""
     description, preset = presets.PRESETS[f"row-{name.lower()}"]
     grid, value = Grid(), np.full(Grid().shape, np.nan)
-    if isinstance(preset, presets.Learned):
+    if isinstance(preset.learning, presets.OptimalGains):
         learned = preset.learn(threads=protocol.threads)
         loop, value = preset.with_gains(learned), learned.table["value"].values
     else:
         loop = preset.loop()
-    if isinstance(preset, presets.Regulated):
+    if isinstance(preset.learning, presets.Regulator):
         states = np.array(grid.states)
         value = (states * (learn.lqr_value(loop, preset.cost) @ states)).sum(0).reshape(grid.shape)
     p, d = gain_map(gain_controller(loop), grid.angles, grid.velocities)
@@ -93,7 +93,7 @@ def sway_table(data: xr.Dataset) -> pd.DataFrame:
 
 def grid_dependence(protocol: Protocol, step_done: Callable[[], None]) -> xr.Dataset:
     """Row E for each kernel and resolution, and how far its off-region agrees with the paper's."""
-    preset, kernels = presets.learnable(presets.get("row-e")), {}
+    preset, kernels = presets.get("row-e"), {}
     reference = _is_off(preset.learn(threads=protocol.threads).table)
     for kernel in KERNELS:
         resolutions = {}

@@ -1,0 +1,55 @@
+"""Starting points by name: the loops of the papers, and those in the user's own files."""
+
+import os
+
+from motorloop.errors import InputError, unknown
+from motorloop.files import PathLike
+from motorloop.presets import model_files
+from motorloop.presets.learning import Learning, OptimalGains, Regulator, TrialAndError
+from motorloop.presets.papers import BODY, PRESETS, REACH
+from motorloop.presets.preset import Preset, as_preset
+
+__all__ = [
+    "BODY",
+    "PRESETS",
+    "REACH",
+    "Learning",
+    "OptimalGains",
+    "Preset",
+    "Regulator",
+    "TrialAndError",
+    "as_preset",
+    "get",
+]
+
+
+def get(name: PathLike, folder: PathLike = ".", *, to_learn: bool = False) -> Preset:
+    """A preset by its name, or your own model as ``"FILE.py:NAME"``.
+
+    Parameters
+    ----------
+    name
+        A key of `PRESETS`, in any letter case: "row-a" to "row-l" are the rows of the stance
+        paper's Fig. 5. Or "FILE.py:NAME", where NAME is a `Loop`, a `Preset`, a `learn.Task`, or a
+        function without arguments that returns one. The file is run anew at each call.
+    folder
+        Where a relative FILE starts from.
+    to_learn
+        If true, a file's model that does not say how it is learned gets `OptimalGains`.
+
+    Returns
+    -------
+    Preset
+        Its `loop()` can be simulated.
+    """
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(f'The preset is {name!r:.60}. Give its name, or "FILE.py:NAME".')
+    name = os.fspath(name)
+    if named := model_files.split(name, folder):
+        preset = model_files.load(*named)
+        if to_learn and preset.learning is None:
+            return Preset(preset.base, OptimalGains(), preset.reward)
+        return preset
+    if name.lower() not in PRESETS:
+        raise InputError(f"{unknown('preset', name, PRESETS)} Or give your own as FILE.py:NAME.")
+    return PRESETS[name.lower()][1]
