@@ -60,9 +60,9 @@ def changed(setup: Any, values: Mapping[str, Any]) -> Any:
         for path, multiple in multiples.items():
             if not (mgh := mgh_of(weighed, path)):
                 raise InputError(
-                    f"{path} is {multiple!r}. It must be a finite number, in SI units. A multiple "
-                    "of mgh needs a plant that has `mgh`, and a gain or stiffness that is declared "
-                    "with Unit(..., mgh=True)."
+                    f"{path} is {multiple!r}. It must be a finite number, in SI units: only a gain "
+                    "or stiffness of a body that has `mgh` may be a multiple of it. In your own "
+                    "part, declare the field with ml.Unit(..., mgh=True)."
                 )
             values[path] = float(multiple) * mgh
     return setup.replace(values) if values else setup

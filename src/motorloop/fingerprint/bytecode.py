@@ -29,7 +29,7 @@ class Uses:
         self.assigned = {s.argval for s in steps if s.opname in ("STORE_GLOBAL", "STORE_ATTR")}
         read = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
         self.variables = {name: scope[name] for name in read if name in scope} | enclosed(function)
-        self.imported = list(_imported(steps, scope.get("__package__")))
+        self.imported = list(_imported(steps, function))
 
 
 def enclosed(function: FunctionType) -> dict[str, Any]:
@@ -48,9 +48,9 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
             yield from _instructions(constant)
 
 
-def _imported(steps: list[dis.Instruction], package: str | None) -> Iterator[ModuleType]:
+def _imported(steps: list[dis.Instruction], function: Any) -> Iterator[ModuleType]:
+    load = function.__builtins__["__import__"]  # a model file's own looks beside that file
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":
             with suppress(Exception):  # the function will meet the same error when it runs
-                scope = {"__package__": package}
-                yield __import__(step.argval, scope, None, members.argval, level.argval)
+                yield load(step.argval, function.__globals__, None, members.argval, level.argval)

@@ -53,8 +53,8 @@ class Preset(Parameters):
         """The preset's `learning`. An `InputError` is raised if it has nothing to learn."""
         if not isinstance(self.learning, OptimalGains | TrialAndError):
             raise InputError(
-                "This controller is not learned. Choose optimal, row-c to row-l, reach or stand. "
-                "For your own loop, write presets.Preset(loop, presets.OptimalGains())."
+                "This preset's controller is not learned. Choose optimal, row-c to row-l, reach or "
+                "stand. For your own loop, write presets.Preset(loop, presets.OptimalGains())."
             )
         return self.learning
 
