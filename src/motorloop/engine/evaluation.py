@@ -8,10 +8,10 @@ import numpy as np
 
 from motorloop.engine.graph import BOOL, INT32, INT64, REAL, SINGLE, WHOLE, Node, ordered
 
-_TYPES = {
-    BOOL: bool,
-    WHOLE: float,
-    REAL: float,
+_TYPES: dict[str, Any] = {
+    BOOL: np.bool_,
+    WHOLE: np.float64,
+    REAL: np.float64,
     SINGLE: np.float32,
     INT32: np.int32,
     INT64: np.int64,
@@ -87,7 +87,7 @@ def _compute(
 def _operate(one: Node, args: list[Any], tables: Any) -> Any:
     match one.op:
         case "constant":
-            return np.array(one.data, _TYPES[one.kind])[()]
+            return _TYPES[one.kind](one.data)
         case "convert":
             return np.asarray(args[0]).astype(_TYPES[one.kind])
         case "reinterpret":

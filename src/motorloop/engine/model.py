@@ -88,7 +88,7 @@ class Model:
             name for name, block in circuit.blocks.items() if block is not self.circuit.blocks[name]
         ]
         numbers: Any = [bindings.reread(name, circuit.blocks[name]) for name in names]
-        if None in numbers or not bindings.is_current():
+        if None in numbers:
             return False
         if self._sets_timing(names) and not self._has_timing_of(circuit):
             return False
@@ -161,8 +161,6 @@ class Model:
         `trials` gives each lane's parameters. `states` is over (state, ..., lane), and `delayed`
         over (channel, ..., lane).
         """
-        derived, key = self.equations.derived, ("evaluator", *graphs)
-        evaluator = derived.get(key) or derived.setdefault(key, Evaluator(graphs))
         known = dict(zip(self.equations.rates, states, strict=True))
         reads = dict(zip(self.channels, () if delayed is None else delayed, strict=False))
 
@@ -174,18 +172,21 @@ class Model:
             return _of_trials(self.values.get(one.data, 0.0), trials)
 
         result = np.empty((len(graphs), *states.shape[1:]))
-        for row, value in zip(result, evaluator(inputs, self.tables), strict=True):
-            row[...] = value
+        for row, value in enumerate(self._evaluator(graphs)(inputs, self.tables)):
+            result[row] = value
         return result
+
+    def _evaluator(self, graphs: Sequence[Node]) -> Evaluator:
+        derived, key = self.equations.derived, ("evaluator", *graphs)
+        return derived.get(key) or derived.setdefault(key, Evaluator(graphs))
 
     def at_rest(self, trials: np.ndarray, states: np.ndarray) -> np.ndarray:
         """The delayed signals if the states had always held, over (channel, lane)."""
         sent = [self.equations.sent[channel] for channel in self.channels]
         delayed = np.zeros((len(sent), len(trials)))
-        for _ in self.equations.line_shapes:  # one line may feed another
-            before, delayed = delayed, self.evaluate(sent, trials, states, delayed)
-            if np.array_equal(before, delayed):
-                break
+        is_chained = any(one.op == "delayed" for one in self._evaluator(sent).inputs)
+        for _ in range(len(self.equations.line_shapes) if is_chained else 1):
+            delayed = self.evaluate(sent, trials, states, delayed)
         return delayed
 
     def delays(self, trials: np.ndarray, states: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ Shape = tuple[int, ...]
 
 def split_entry(name: str) -> tuple[str, tuple[int, ...]]:
     """("x", (2,)) for "x.2", and ("x", ()) for "x"."""
+    if "." not in name:
+        return name, ()
     base, _, last = name.rpartition(".")
     if not (base and last.isdecimal()):
         return name, ()
@@ -30,6 +32,8 @@ def are_names(value: Any) -> bool:
 
 def shapes_of(declared: Any, label: str) -> dict[str, Shape]:
     """The shape of each signal in a declaration such as `states`. A number has the shape ()."""
+    if isinstance(declared, tuple) and not declared:
+        return {}
     lengths = dict.fromkeys(declared) if are_names(declared) else declared
     if isinstance(lengths, Mapping) and all(str(name).isidentifier() for name in lengths):
         shapes = {name: _shape(length) for name, length in lengths.items()}

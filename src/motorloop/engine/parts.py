@@ -186,9 +186,9 @@ def checked_delay(name: str, value: Any) -> Any:
 
 def declared(part: object, name: str) -> Any:
     """A member of a part's class as it was written, or None."""
-    for cls in type(part).__mro__:
-        if name in vars(cls):
-            return vars(cls)[name]
+    for cls in type(part).__mro__ if hasattr(type(part), name) else ():
+        if name in cls.__dict__:
+            return cls.__dict__[name]
     return None
 
 
@@ -200,7 +200,8 @@ def method_of(part: object, name: str) -> FunctionType | None:
 
 def arguments_of(block: Block, method: str) -> tuple[str, ...]:
     """The names of a method's arguments after `self`."""
-    code = inspect.unwrap(declared(block, method)).__code__
+    function = declared(block, method)
+    code = (inspect.unwrap(function) if hasattr(function, "__wrapped__") else function).__code__
     return code.co_varnames[1 : code.co_argcount]
 
 
