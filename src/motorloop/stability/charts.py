@@ -90,12 +90,23 @@ def _spread(
         raise InputError('Give the axes by path, as in {"controller.p": ps, "controller.d": ds}.')
     if loop.trials is not None:
         raise InputError("A chart needs a loop with one value for each parameter.")
+    _refuse_whole_arrays(loop, axes)
     axes = {path: _axis(path, given, default_points) for path, given in axes.items()}
     count = math.prod(map(len, axes.values())) * repeats
     require_memory(4000.0 * count, f"A chart of {count:,} runs", "Use fewer points.")
     grids = np.meshgrid(*(axis.values for axis in axes.values()), indexing="ij")
     changes = {path: np.repeat(grid, repeats) for path, grid in zip(axes, grids, strict=True)}
     return loop.replace(changes), axes
+
+
+def _refuse_whole_arrays(loop: Loop, axes: Mapping[str, Any]) -> None:
+    """The values at the chart's points would be taken for the entries of such a parameter."""
+    parameters = loop.parameters()
+    for path in axes:
+        entry = next((one for one in parameters if f"{one}.".startswith(f"{path}.0.")), None)
+        if entry or isinstance(parameters.get(path), np.ndarray):
+            advice = f"Name one entry, such as {entry}." if entry else "Use motorloop.sweep."
+            raise InputError(f"{path} holds several numbers, and an axis varies one. {advice}")
 
 
 def _axis(path: str, given: Any, default_points: int) -> xr.Variable:

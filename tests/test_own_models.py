@@ -1,0 +1,57 @@
+"""Loops with vectors and blocks in the tools: charts, margins and searches."""
+
+import math
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import motorloop as ml
+
+
+class Integrators(ml.Plant):
+    states = {"x": 4}
+    commands = {"u": 4}
+
+    def derivative(self, u):
+        return u
+
+
+class Gains(ml.Controller):
+    k: ml.Vector = (1, 2, 3, 4)
+
+    def command(self, x):
+        return -self.k * x
+
+
+class TupleOfGains(Gains):
+    k: tuple[float, ...] = (1, 2, 3, 4)
+
+    def command(self, x):
+        return -np.array(self.k) * x
+
+
+class TableOfGains(Gains):
+    k: np.ndarray = np.arange(1.0, 5.0)
+
+
+class Integrator(ml.Plant):
+    states = ("x",)
+    commands = ("u",)
+
+    def derivative(self, u):
+        return u
+
+
+class Gain(ml.Controller):
+    k: float = 1.0
+
+    def command(self, x):
+        return -self.k * x
+
+
+@pytest.mark.parametrize("controller", [Gains(), TupleOfGains(), TableOfGains()])
+def test_an_axis_of_a_chart_is_not_taken_for_the_entries_of_a_vector(controller):
+    loop = ml.Loop(Integrators(), controller)
+    with pytest.raises(ml.InputError, match=r"controller\.k holds several numbers"):
+        ml.stability.chart(loop, {"controller.k": [1, 2], "delay": [0.1, 0.2]})
