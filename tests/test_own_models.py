@@ -55,3 +55,20 @@ def test_an_axis_of_a_chart_is_not_taken_for_the_entries_of_a_vector(controller)
     loop = ml.Loop(Integrators(), controller)
     with pytest.raises(ml.InputError, match=r"controller\.k holds several numbers"):
         ml.stability.chart(loop, {"controller.k": [1, 2], "delay": [0.1, 0.2]})
+
+
+class Smith(ml.Controller):
+    states = ("model",)
+    earlier_model = ml.Delayed("model", by=0.5)
+
+    def derivative(self, command):
+        return command
+
+    def command(self, x, model, earlier_model):
+        return -5 * (x + model - earlier_model)
+
+
+def test_a_root_at_zero_gives_no_critical_delay_by_rounding():
+    loop = ml.Loop(Integrator(), Smith(), delay=0.5)  # x - model never changes
+    assert not ml.stability.chart(loop, {"delay": [0.0]})["stable"].item()
+    assert ml.stability.critical_delay(loop) == 0

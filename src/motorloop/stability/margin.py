@@ -10,7 +10,7 @@ from motorloop.checks import FINITE
 from motorloop.engine.parts import VaryingDelay
 from motorloop.errors import ConvergenceError, InputError, unknown
 from motorloop.loop import Loop
-from motorloop.stability.characteristic import find_roots
+from motorloop.stability.characteristic import NEUTRAL, find_roots
 from motorloop.stability.linearisation import Linear, linearise
 
 _PHASES = np.linspace(0, 2 * np.pi, 257)
@@ -30,8 +30,8 @@ def critical_delay(loop: Loop, *, near: Mapping[str, Any] | None = None) -> floa
 
     If the loop's `delay` gives signals different delays, these grow in proportion, and the result
     is the longest of them. So a signal with no delay keeps none. A block's own `Delayed` signals
-    keep their delays. The result is 0 if the loop is unstable without delay, and infinite if no
-    delay makes it unstable.
+    keep their delays. The result is 0 if the loop is not stable without delay, as when it has a
+    root at 0. It is infinite if no delay makes the loop unstable.
     """
     if loop.trials is not None:
         raise InputError("The critical delay needs a loop with one value for each parameter.")
@@ -67,7 +67,7 @@ def _by_phase(system: Linear) -> float:
     from scipy.optimize import brentq
 
     own, gain, sensor, shares = system
-    if np.linalg.eigvals(own + gain @ sensor).real.max() >= 0:
+    if np.linalg.eigvals(own + gain @ sensor).real.max() >= -NEUTRAL:
         return 0.0
     shares = shares * (gain.any(axis=0) & sensor.any(axis=1))
     if not shares.any():
@@ -110,7 +110,7 @@ def _by_scanning(system: Linear, shares: np.ndarray) -> float:
     def growth(delay: float) -> float:
         return find_roots(system._replace(delay=system.delay + delay * shares), 1)[0, 0].real
 
-    if growth(before := 0.0) >= 0:
+    if growth(before := 0.0) >= -NEUTRAL:
         return 0.0
     if not shares.any():
         return math.inf
