@@ -72,3 +72,18 @@ def test_a_root_at_zero_gives_no_critical_delay_by_rounding():
     loop = ml.Loop(Integrator(), Smith(), delay=0.5)  # x - model never changes
     assert not ml.stability.chart(loop, {"delay": [0.0]})["stable"].item()
     assert ml.stability.critical_delay(loop) == 0
+
+
+def test_the_longest_delay_tunes_all_entries_of_a_vector():
+    class Unstable(Integrator):
+        def derivative(self, x, u):
+            return 2 * x + u
+
+    class OneGain(ml.Controller):
+        k: ml.Vector = (3,)
+
+        def command(self, x):
+            return -self.k * x
+
+    found = ml.stability.longest_delay(ml.Loop(Unstable(), OneGain()), ["controller.k"])
+    assert found.delay == pytest.approx(1 / 2, rel=1e-3)

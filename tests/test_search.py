@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import motorloop as ml
+from motorloop.engine.parameters import by_path
 from motorloop.learn import CMA, Evolution, HillClimbing
-from motorloop.learn.policy.space import by_path
 
 
 class Drift(ml.Plant):

@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from types import SimpleNamespace
 from typing import (
@@ -131,6 +131,16 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return value if value is None or isinstance(value, int | float | str) else repr(value)
+
+
+def by_path(values: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]:
+    """Values for whole paths. A shorter one, such as that of a tuple, stands for all below it."""
+    found: dict[str, Any] = {}
+    for name, value in values.items():
+        if not (below := [path for path in paths if f"{path}.".startswith(f"{name}.")]):
+            raise unknown("parameter", name, paths)
+        found |= {path: value for path in below if path == name or path not in values}
+    return found
 
 
 def _declare_new_defaults(cls: type) -> None:

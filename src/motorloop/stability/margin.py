@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motorloop.checks import FINITE
+from motorloop.engine.parameters import by_path
 from motorloop.engine.parts import VaryingDelay
-from motorloop.errors import ConvergenceError, InputError, unknown
+from motorloop.errors import ConvergenceError, InputError
 from motorloop.loop import Loop
 from motorloop.stability.characteristic import NEUTRAL, find_roots
 from motorloop.stability.linearisation import Linear, linearise
@@ -127,13 +128,13 @@ def longest_delay(
     """The largest critical delay that a search over the parameters `tune` finds.
 
     The search is local, and starts from the loop's own values, which must be stable without delay.
+    The path of a vector or matrix stands for each of its entries.
     """
     from scipy.optimize import minimize
 
-    parameters, tune = loop.parameters(), [tune] if isinstance(tune, str) else list(tune)
-    for path in tune or [""]:
-        if path not in parameters:
-            raise unknown("parameter", path, parameters)
+    parameters = loop.parameters()
+    names = [tune] if isinstance(tune, str) else list(tune)
+    tune = list(by_path(dict.fromkeys(names or [""]), parameters))
     scale = np.array([FINITE.number(path, parameters[path]) for path in tune])
     start, scale = np.sign(scale), np.where(scale, abs(scale), 1)
     if (best := critical_delay(loop, near=near)) == 0:

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from motorloop.checks import POSITIVE, whole
-from motorloop.engine.parameters import Parameters, Positive
+from motorloop.engine.parameters import Parameters, Positive, by_path
 from motorloop.errors import InputError
-from motorloop.learn.policy.space import Space, by_path
+from motorloop.learn.policy.space import Space
 
 # Points in the unit cube, over ([search,] candidate, parameter), and scores without the last axis.
 Proposals = Generator[np.ndarray, np.ndarray, None]

@@ -1,27 +1,18 @@
 """The parameters that are searched. Optimisers see them as a unit cube."""
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from motorloop.checks import FINITE
-from motorloop.errors import InputError, unknown
+from motorloop.engine.parameters import by_path
+from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.ranges import Range, check_interval
 
 Bounds = Mapping[str, Range | tuple[Any, Any]]
-
-
-def by_path(values: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]:
-    """Values for whole paths. A shorter one, such as that of a tuple, stands for all below it."""
-    found: dict[str, Any] = {}
-    for name, value in values.items():
-        if not (below := [path for path in paths if f"{path}.".startswith(f"{name}.")]):
-            raise unknown("parameter", name, paths)
-        found |= {path: value for path in below if path == name or path not in values}
-    return found
 
 
 def _as_range(path: str, given: Any) -> Range:
