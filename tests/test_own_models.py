@@ -87,3 +87,35 @@ def test_the_longest_delay_tunes_all_entries_of_a_vector():
 
     found = ml.stability.longest_delay(ml.Loop(Unstable(), OneGain()), ["controller.k"])
     assert found.delay == pytest.approx(1 / 2, rel=1e-3)
+
+
+class Squares(ml.Monitor):
+    states = ("cost",)
+
+    def derivative(self, x):
+        return np.sum(x * x)
+
+
+def cost_under(loop, conditions, **options):
+    """The cost that a search reports, where the searched delay hardly matters."""
+    found = ml.learn.search(
+        loop, {"delay": (0, 1e-9)}, "cost", 1, monitor=Squares(), generations=1, seed=1,
+        conditions=conditions, **options,
+    )  # fmt: skip
+    return found.table["cost"].item()
+
+
+@pytest.mark.parametrize("gains", [[[1, 2, 3, 4], [2, 2, 1, 1], [3, 1, 1, 5]], [4, 3, 1, 1]])
+def test_the_conditions_of_a_search_take_whole_vectors(gains):
+    loop = ml.Loop(Integrators(), Gains())
+    cost = cost_under(loop, {"controller.k": gains}, initial={"x": 1}, trials=3)
+    rates = 2 * np.atleast_2d(gains)
+    assert cost == pytest.approx((-np.expm1(-rates) / rates).sum(axis=1).mean(), rel=1e-6)
+
+
+def test_the_conditions_of_a_search_take_a_stimulus_for_each_trial():
+    loop = ml.Loop(Integrator(), Gain(k=0), inputs=ml.inputs.Recorded([0, 0], rate=1))
+    cost = cost_under(loop, {"inputs.samples": [[1, 1], [2, 2], [3, 3]]})
+    assert cost == pytest.approx((1 + 4 + 9) / 3 / 3)
+    with pytest.raises(ml.InputError, match="one table for all trials"):
+        cost_under(loop, {"inputs.samples": [1, 2, 3]})

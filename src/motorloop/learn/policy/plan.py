@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from motorloop.checks import instance, require_memory
+from motorloop.checks import FINITE, instance, require_memory
+from motorloop.engine.arrays import Table
 from motorloop.engine.model import given_history
+from motorloop.engine.parameters import by_path
 from motorloop.engine.parts import Monitor
 from motorloop.errors import InputError, unknown
 from motorloop.loop import Loop
@@ -14,6 +16,25 @@ from motorloop.ranges import Range
 from motorloop.simulation import Simulation, agreed_count
 
 _OPTIONS = "dt", "seed", "initial", "history", "record", "rate", "method", "threads"
+
+
+def checked_conditions(loop: Loop, conditions: Mapping[str, Any]) -> dict[str, Any]:
+    """The conditions with each entry of an array on its own, so that a first axis means trials."""
+    parameters = loop.parameters()
+    checked: dict[str, Any] = {}
+    for path, given in conditions.items():
+        has_entries = any(one.startswith(f"{path}.0") for one in parameters)
+        if not (has_entries or isinstance(parameters.get(path), Table)):
+            checked[path] = FINITE.per_trial(path, given)
+            continue
+        changed = loop.of_trial(0).replace({path: given}).parameters()
+        if isinstance(changed.get(path), Table):
+            raise InputError(
+                f"conditions gives {path} one table for all trials. Put it in the loop, or give a "
+                "parameter of type ml.Samples a row for each trial."
+            )
+        checked |= {entry: changed[entry] for entry in by_path({path: given}, changed)}
+    return checked
 
 
 class Plan:

@@ -12,13 +12,13 @@ import numpy as np
 import xarray as xr
 
 from motorloop import storage
-from motorloop.checks import FINITE, POSITIVE, instance, require_memory, whole
+from motorloop.checks import POSITIVE, instance, require_memory, whole
 from motorloop.display import Plottable
 from motorloop.engine.parts import Monitor
 from motorloop.errors import InputError, unknown
 from motorloop.learn.policy.contest import Contest, Objective, Terms, contests
 from motorloop.learn.policy.optimisers import OPTIMISERS, Optimiser, Random
-from motorloop.learn.policy.plan import Plan
+from motorloop.learn.policy.plan import Plan, checked_conditions
 from motorloop.learn.policy.space import Bounds, Space, checked_bounds
 from motorloop.loop import Loop
 from motorloop.parallel import Progress, Tally, run_all
@@ -86,7 +86,8 @@ def search(
         How many independent searches run side by side. By default 1, or the length of any arrays
         in the loop, the monitor and the bounds, which hold a value for each search.
     conditions
-        Parameters of the loop that differ between the trials of each candidate, by path.
+        Parameters of the loop that differ between the trials of each candidate, by path. A
+        vector, a matrix or a row of samples has the trials as a first axis.
     **options
         `dt`, `seed`, `initial`, `history`, `record`, `rate`, `method` and `threads`, as for
         `simulate`. Nothing is recorded by default.
@@ -96,7 +97,7 @@ def search(
     ranges = checked_bounds(loop, bounds)
     duration, generations = POSITIVE.number("duration", duration), whole("generations", generations)
     optimiser, objective = _optimiser(optimiser), _objective(cost, monitor)
-    conditions = {path: FINITE.per_trial(path, v) for path, v in (conditions or {}).items()}
+    conditions = checked_conditions(loop, conditions or {})
     plan = Plan(loop, ranges, monitor, conditions, options, trials, searches)
     if plan.searches > optimiser.most_searches:
         raise InputError(
