@@ -119,3 +119,24 @@ def test_the_conditions_of_a_search_take_a_stimulus_for_each_trial():
     assert cost == pytest.approx((1 + 4 + 9) / 3 / 3)
     with pytest.raises(ml.InputError, match="one table for all trials"):
         cost_under(loop, {"inputs.samples": [1, 2, 3]})
+
+
+def test_a_controllers_state_does_not_hide_a_blocks_signal():
+    class Sensor(ml.Block):
+        def seen(self, x):
+            return x
+
+        def seen_sign(self, x):
+            return np.sign(x)
+
+    class Observer(ml.Controller):
+        states = ("seen",)
+
+        def derivative(self, seen_sign):
+            return seen_sign
+
+        def command(self, seen):
+            return -seen
+
+    with pytest.raises(ml.InputError, match="'seen', which is both its own and that of the block"):
+        ml.simulate(ml.Loop(Integrator(), Observer(), blocks={"sensor": Sensor()}), 1)

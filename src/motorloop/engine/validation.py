@@ -32,6 +32,7 @@ def validate(scopes: Scopes) -> None:
         check_spelling(block, scopes.reads[name])
         if block.clock and isinstance(block, Source) and "white" in scopes.reads[name]:
             raise InputError(f"{type(block).__name__} has a clock: take `normal`, not `white`.")
+    _refuse_hidden_blocks(scopes)
     _refuse_unread_blocks(scopes, timers)
     _refuse_unused_delays(scopes)
 
@@ -120,6 +121,25 @@ def _refuse_hiding(scopes: Scopes, block: str, name: str, user: str) -> None:
             f"{user} names {name!r}, which is both its own and the plant's. Its own would hide the "
             "plant's. Rename one."
         )
+
+
+def _refuse_hidden_blocks(scopes: Scopes) -> None:
+    """A controller's own state or method would silently take the place of what it should sense."""
+    ports = scopes.ports
+    sources = {source[:2] for block, name, _ in ports if (source := scopes.source(block, name))}
+    for name in scopes.reads.get("controller", ()):
+        if scopes.means("controller", name) not in ("state", "method"):
+            continue
+        if name in scopes.blocks["controller"].hooks:
+            continue
+        for block in scopes.extra:
+            is_offered = name in scopes.public[block] and name not in scopes.inputs[block]
+            if is_offered and (block, name) not in sources:
+                raise InputError(
+                    f"{type(scopes.blocks['controller']).__name__} names {name!r}, which is both "
+                    f"its own and that of the block {block!r}. Its own would hide the block's. "
+                    "Rename one."
+                )
 
 
 def _is_constant(scopes: Scopes, name: str) -> bool:
