@@ -140,3 +140,10 @@ def test_a_controllers_state_does_not_hide_a_blocks_signal():
 
     with pytest.raises(ml.InputError, match="'seen', which is both its own and that of the block"):
         ml.simulate(ml.Loop(Integrator(), Observer(), blocks={"sensor": Sensor()}), 1)
+
+
+@pytest.mark.parametrize("axes", [("time", "trial"), ("sample", "trial"), ("time", "person")])
+def test_a_labelled_stimulus_may_have_its_axes_in_either_order(axes):
+    samples = xr.DataArray(np.ones((101, 3)) * [1, 2, 3], dims=axes)
+    run = ml.simulate(ml.Loop(Integrator(), inputs=ml.inputs.Recorded(samples, rate=100)), 1.01)
+    np.testing.assert_allclose(run["x"][:, -1], [1, 2, 3])

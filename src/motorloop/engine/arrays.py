@@ -79,6 +79,11 @@ class ArrayRule:
     has_paths: bool
 
     def checked(self, name: str, value: Any) -> np.ndarray:
+        axes = getattr(value, "dims", ())  # a DataArray says which axis is which
+        if "trial" in axes:
+            value = value.transpose("trial", ...)
+        elif "time" in axes and not self.has_paths:
+            value = value.transpose(..., "time")
         array = FINITE.numbers(name, value)
         if isinstance(value, EntriesPerTrial) and self.has_paths:
             return array.view(EntriesPerTrial)
