@@ -1,7 +1,5 @@
 """Loops with vectors and blocks in the tools: charts, margins and searches."""
 
-import math
-
 import numpy as np
 import pytest
 import xarray as xr
