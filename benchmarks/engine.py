@@ -70,6 +70,10 @@ def nanoseconds(loops):
 
 def first_results(way):
     """Run in a new process with an empty cache, once the libraries are loaded."""
+    from motorloop.engine import numba_adapter
+
+    if way == "gains with Numba's own pipeline":
+        del numba_adapter.LEAN_OPTIONS["pipeline_class"]
     from stance_loops import LOOP, Pendulum, Switch, ours, tuned_numba
 
     from motorloop.oscillators import Matsuoka, Network
@@ -85,7 +89,7 @@ def first_results(way):
         ],
         "network": [partial(simulate, network, 1, record=r) for r in (None, ["output"])],
     }
-    for job in jobs[way]:
+    for job in jobs.get(way, [partial(ml.presets.get("row-e").learn, threads=1)]):
         began = time.perf_counter()
         job()
         print(time.perf_counter() - began)
@@ -99,7 +103,8 @@ def in_a_new_process(way):
 
 
 def main():
-    rounds = [[*map(in_a_new_process, ("numba", "stance", "network"))] for _ in range(3)]
+    ways = "numba", "stance", "network", "gains", "gains with Numba's own pipeline"
+    rounds = [[*map(in_a_new_process, ways)] for _ in range(3)]
     seconds = np.min([np.concatenate(one) for one in rounds], axis=0)
     jobs = [
         "a hand-written Numba loop, 256 trials of 100 s",
@@ -107,6 +112,8 @@ def main():
         "then other signals recorded",
         "a network of 50 oscillators",
         "then other signals recorded",
+        "row E's optimal gains, which Numba compiles",
+        "the same without our lighter pipeline for Numba",
     ]
     rows = [[job, f"{time:.3f}"] for job, time in zip(jobs, seconds, strict=True)]
     show("From a new model to its first result", ["job", "seconds"], rows)

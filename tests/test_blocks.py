@@ -379,6 +379,7 @@ def test_a_task_observes_and_drives_the_entries_of_vectors():
         ({"connections": {"plant.torqe": "controller.command"}}, "Did you mean 'plant.torque'"),
         ({"connections": {"plant.push": "controller.comand"}}, "Did you mean 'controller.command'"),
         ({"delay": {"angle": 0, "velocity": 0, "plant.torqe": 1}}, "signal in delay"),
+        ({"delay": {"angle": 0, "velocity": 0, "push": 1}}, "no effect"),
     ],
 )
 def test_faults_in_the_wiring_are_named(changes, message):

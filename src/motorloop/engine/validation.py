@@ -190,6 +190,13 @@ def _refuse_unread_blocks(scopes: Scopes, timers: list[Signal]) -> None:
 
 def _refuse_unused_delays(scopes: Scopes) -> None:
     """A delay that was meant for what a block reads must name that block."""
+    for block, name, _ in scopes.ports if isinstance(scopes.delay, Mapping) else ():
+        is_undriven = scopes.source(block, name) is None and name not in scopes.commands
+        if is_undriven and scopes.delay_of(block, name) is not None:
+            raise InputError(
+                f"A delay on {name!r} would have no effect, as noise and timed inputs are added "
+                f"after it. Start the input later, or read it through Delayed({name!r}, by=...)."
+            )
     for port in scopes.ports if scopes.extra else ():
         block, name, _ = port
         if block not in scopes.extra or scopes.delay_of(block, name) is not None:

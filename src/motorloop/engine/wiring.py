@@ -67,6 +67,19 @@ def array_of(nodes: Iterable[Node], shape: Shape) -> np.ndarray:
     return np.fromiter(nodes, object, math.prod(shape)).reshape(shape)
 
 
+def _entries(value: Any, signal: Signal) -> np.ndarray:
+    """Those that `signal` asks for, of the signal's whole value."""
+    if isinstance(signal.entry, range):
+        return value.ravel()[signal.entry]
+    try:
+        return value[(*signal.entry, ...)]
+    except IndexError:
+        entry = ".".join(map(str, signal.entry))
+        raise InputError(
+            f"{signal} has the shape {value.shape}, so no entry {entry}. Entries count from 0."
+        ) from None
+
+
 def is_due(block: str) -> Node:
     """Whether a clocked block ticks at this step."""
     return equal(_tick(block) * parameter("period", block), STEPS)
@@ -117,7 +130,7 @@ class Wiring:
 
     def signal(self, moment: Moment, signal: Signal) -> np.ndarray:
         """A signal, or the entries of it that are asked for."""
-        block, name, entry = signal
+        block, name, _ = signal
         is_clocked = self.circuit.blocks[block].clock is not None
         if moment is Moment.OWN_TICK and not is_clocked:
             moment = Moment.AT_TICK
@@ -132,32 +145,24 @@ class Wiring:
                     del self._values[key]
         if (value := self._values[key]) is None:
             raise _InProgress
-        try:
-            return value.ravel()[entry] if isinstance(entry, range) else value[(*entry, ...)]
-        except IndexError:
-            raise InputError(
-                f"{signal} has the shape {value.shape}, so no entry {entry}."
-            ) from None
+        return _entries(value, signal)
 
     def states(self, block: str) -> dict[str, np.ndarray]:
         """A block's states as variables. Those of a source have the shape of what it acts on."""
         shapes = self.circuit.states[block]
         if block in self.circuit.targets:
             shapes = {name: shape or self._target_shape(block) for name, shape in shapes.items()}
-        prefix = self.circuit.prefix(block)
-        return {
-            name: array_of(
-                (variable("state", prefix + n) for n in entry_names({name: shape})), shape
-            )
-            for name, shape in shapes.items()
-        }
+        arrays = {}
+        for name, shape in shapes.items():
+            paths = entry_names({self.circuit.prefix(block) + name: shape})
+            arrays[name] = array_of((variable("state", path) for path in paths), shape)
+        return arrays
 
     def rule(self, block: str, method: str) -> dict[Node, Node]:
         """The result of `derivative` or `step`, by state."""
         is_clocked = self.circuit.blocks[block].clock is not None
-        result = self.signal(
-            Moment.OWN_TICK if is_clocked else Moment.BETWEEN_TICKS, Signal(block, method)
-        )
+        moment = Moment.OWN_TICK if is_clocked else Moment.BETWEEN_TICKS
+        result = self.signal(moment, Signal(block, method))
         states = [state for array in self.states(block).values() for state in array.flat]
         return dict(zip(states, map(convert, result.flat), strict=True))
 
@@ -166,9 +171,8 @@ class Wiring:
         while self._unconnected:
             moment, port, placeholders = self._unconnected.pop()
             value = self._driver(moment, port)
-            if value.size != placeholders.size or (
-                value.ndim > 1 and value.shape != placeholders.shape
-            ):
+            is_other_matrix = value.ndim > 1 and value.shape != placeholders.shape
+            if value.size != placeholders.size or is_other_matrix:
                 raise InputError(
                     f"{port} has the shape {placeholders.shape}, but what drives it has the shape "
                     f"{value.shape}. Declare its length, as in "
@@ -198,9 +202,8 @@ class Wiring:
             states = self.states(block)[name]
             if is_seen_from_outside and moment is Moment.AT_TICK:
                 following = self.rule(block, "step")
-                return array_of(
-                    (where(is_due(block), following[s], s) for s in states.flat), states.shape
-                )
+                updated = (where(is_due(block), following[one], one) for one in states.flat)
+                return array_of(updated, states.shape)
             return states
         if meaning == "given":
             return self._given(moment, block, "", name)
@@ -266,10 +269,8 @@ class Wiring:
 
     def _undisturbed_target(self, moment: Moment, source: str) -> np.ndarray:
         target = self.circuit.targets[source]
-        if (
-            self.circuit.source(target.block, target.name) is None
-            and target.name not in self.circuit.commands
-        ):
+        is_driven = self.circuit.source(target.block, target.name) is not None
+        if not is_driven and target.name not in self.circuit.commands:
             raise InputError(
                 f"{type(self.circuit.blocks[source]).__name__} needs a command or a sensed signal "
                 f"to act on, and {target.name!r} is neither."
@@ -282,13 +283,7 @@ class Wiring:
         key = moment, whole
         if key not in self._values:
             self._values[key] = self._read_line(moment, whole)
-        value: Any = self._values[key]
-        try:
-            return value[(*port.entry, ...)]
-        except IndexError:
-            raise InputError(
-                f"{whole} has the shape {value.shape}, so no entry {port.entry}."
-            ) from None
+        return _entries(self._values[key], port)
 
     def _port(self, moment: Moment, block: str, name: str) -> np.ndarray:
         value = self._undisturbed(moment, Signal(block, name)).copy()
@@ -321,8 +316,7 @@ class Wiring:
         owner = circuit.blocks[source.block]
         is_state = circuit.means(source.block, source.name) == "state"
         if is_state and owner.clock and owner.holds_command and port.block != "monitor":
-            held = self._held(moment, source.block, source.name)
-            return held[(*source.entry, ...)]
+            return _entries(self._held(moment, source.block, source.name), source)
         return self.signal(moment, source)
 
     def _port_shape(self, moment: Moment, port: Signal) -> Shape:
@@ -348,15 +342,15 @@ class Wiring:
             self.bindings.attribute(PartView(port.block, 0), port.name)  # so a change is noticed
         self.line_shapes[port] = shape
         reads = {}
-        for when in [Moment.BETWEEN_TICKS, *[Moment.AT_TICK] * self.has_clocks]:
+        moments = [Moment.BETWEEN_TICKS, Moment.AT_TICK] if self.has_clocks else [moment]
+        for when in moments:
             is_varying = isinstance(delay, VaryingDelay)
             steps = self._varying_steps(when, port) if is_varying else parameter("delay", port)
             presents = self._placeholders(when, port, shape)
-            channels = (Channel(port, n) for n in range(presents.size))
-            reads[when] = array_of(
-                (node("delayed", steps, data=(c, when)) for c in channels), shape
-            )
-            self.presents.update(zip(reads[when].flat, presents.flat, strict=True))
+            channels = (Channel(port, entry) for entry in range(presents.size))
+            nodes = [node("delayed", steps, data=(channel, when)) for channel in channels]
+            self.presents.update(zip(nodes, presents.flat, strict=True))
+            reads[when] = array_of(nodes, shape)
         return reads[moment]
 
     def _varying_steps(self, moment: Moment, port: Signal) -> Node:

@@ -13,7 +13,7 @@ _TINY = 1e-100  # keeps 0/0 away
 
 
 class Enhanced(Matsuoka):
-    """The terms of all three forms, each switched off. So the forms share compiled kernels.
+    """The terms of all three forms, each switched off. A form switches on those that it has.
 
     An integral I adds to its neuron's tonic input, by way of Ta·v' = −v + y − I/b. `hurry` is the
     tempo less 1.
