@@ -145,3 +145,34 @@ def test_a_labelled_stimulus_may_have_its_axes_in_either_order(axes):
     samples = xr.DataArray(np.ones((101, 3)) * [1, 2, 3], dims=axes)
     run = ml.simulate(ml.Loop(Integrator(), inputs=ml.inputs.Recorded(samples, rate=100)), 1.01)
     np.testing.assert_allclose(run["x"][:, -1], [1, 2, 3])
+
+
+class Unclocked(ml.Controller):
+    def command(self, x, tick):
+        return -x * tick
+
+
+class FloatGains(ml.Controller):
+    k: float
+
+    def command(self, x):
+        return -self.k @ x * x
+
+
+class Joining(ml.Controller):
+    def command(self, x):
+        return np.r_[x[1:], x[0]]
+
+
+@pytest.mark.parametrize(
+    ("changes", "advice"),
+    [
+        ({"controller": Unclocked()}, 'clock = "period"'),
+        ({"controller": FloatGains(k=[1, 2, 3, 4])}, "ml.Vector or ml.Matrix"),
+        ({"controller": Joining()}, "np.hstack"),
+        ({"delay": {"x": 0.1, "x.1": 0.2}}, "A vector has one delay"),
+    ],
+)
+def test_a_common_mistake_is_told_what_to_write(changes, advice):
+    with pytest.raises(ml.MotorloopError, match=advice):
+        ml.simulate(ml.Loop(Integrators(), Gains()).replace(changes), 1)

@@ -150,6 +150,11 @@ def _is_constant(scopes: Scopes, name: str) -> bool:
 
 
 def _unknown_name(scopes: Scopes, block: str, name: str, user: str) -> InputError:
+    if name == "tick" and block in scopes.named and block != "monitor":
+        return InputError(
+            f"{user} names `tick`, but its part has no clock. Give that a parameter `period`, and "
+            'write clock = "period".'
+        )
     known = [*scopes.public[block], *scopes.given(block)]
     known += [signal for other in scopes.neighbours(block) for signal in scopes.public[other]]
     kind = f"signal in the arguments of {user}:" if user else f"signal of {block}:"
@@ -170,6 +175,11 @@ def _check_keys(scopes: Scopes) -> None:
         ports = [port for port in ports if not scopes.is_own_delay(port.block, port.name)]
         names = {*scopes.public["plant"], *map(str, ports), *scopes.sensed}
         for key in scopes.delay.keys() - names:
+            if (signal := split_entry(key)[0]) in names:
+                raise InputError(
+                    f"delay names {key!r}, an entry of {signal!r}. A vector has one delay. Return "
+                    "the entry from a method of its own, and sense and delay that."
+                )
             raise unknown("signal in delay:", key, [scopes.port_name(b, n) for b, n, _ in ports])
 
 

@@ -88,11 +88,13 @@ def warn_if_coarse(grid: Grid, spread: np.ndarray, scale: float, moments: bool) 
 def _noise_intensity(loop: Loop, body: SecondOrder) -> float:
     variance = 0.0
     for source in loop.replace(inputs=None).sources:
-        if not isinstance(source, White) or source.covariance is not None:
+        if not isinstance(source, White):
             raise InputError(
                 f"The decision process takes only White noise, not {type(source).__name__}. "
                 "Learn with White noise, then simulate the result with any other."
             )
+        if source.covariance is not None:
+            raise InputError("The decision process takes no covariance. Give only an intensity.")
         variance += (source.intensity * body.response(source.acts_on(loop.plant))) ** 2
     return math.sqrt(variance)
 

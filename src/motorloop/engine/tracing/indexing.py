@@ -40,6 +40,8 @@ def get_item(effects: Effects, bindings: Bindings, container: Any, index: Any) -
         raise Unsupported("This is a single number, which has no entries.")
     if is_known(index) and not isinstance(container, TableView):
         return _known_item(container, for_python(index))
+    if container is np.r_ or container is np.c_:
+        raise Unsupported("Write np.hstack([a, b]) for np.r_, and np.column_stack for np.c_.")
     if not (is_array(container) or isinstance(container, tuple | list | range)):
         raise Unsupported("Only an array, a tuple or a list can take an index that changes.")
     if _is_long_and_known(container):

@@ -167,7 +167,8 @@ def matrix_product(left: Any, right: Any) -> Any:
     left, right = as_array(left), as_array(right)
     if not (left.ndim and right.ndim):
         raise Unsupported(
-            "`@` needs two vectors or matrices. Multiply by a single number with `*`."
+            "`@` needs two vectors or matrices. Multiply by a single number with `*`. Annotate a "
+            "parameter as ml.Vector or ml.Matrix: an array in a `float` is one number per trial."
         )
     if left.shape[-1] != right.shape[max(right.ndim - 2, 0)]:
         raise Unsupported(f"`@` cannot multiply the shapes {left.shape} and {right.shape}.")
