@@ -182,6 +182,21 @@ def test_simulate_keeps_every_entry_of_a_vector(call):
     assert "Nothing disturbs" in call("simulate model.py:loop --duration 2 --out .")[1]
 
 
+def test_a_loop_that_runs_away_without_falling_says_so(call):
+    status, printed = call("simulate model.py:loop --set plant.A.1.0=50 --initial x=1 --out run")
+    assert status == 0
+    assert "so the loop is not stable" in printed
+    job = ml.sweeps.Simulate(duration=20, trials=1, initial={"x": 1})
+    with pytest.warns(UserWarning, match="1 of 2 points.*count as having survived"):
+        ml.sweep("model.py:loop", {"plant.A.1.0": [-1, 50]}, job)
+
+
+def test_a_loop_with_a_value_for_each_trial_sets_their_number(call):
+    write("model.py", MODEL + "loop = loop.replace(delay=[0, 0.1, 0.2])")
+    assert "0 of 3 trials fell" in call("simulate model.py:loop --duration 1")[1]
+    assert "use --vary" in call("stability model.py:loop")[1]
+
+
 def test_blocks_and_their_delays_can_be_set_and_recorded(call):
     changes = "--set delay.muscle.command=0.03 --set blocks.muscle.time_constant=0.02"
     line = f"simulate model.py:muscular {changes} --initial x.0=1 --record muscle.force"

@@ -44,6 +44,11 @@ def is_script(module_name: Any) -> bool:
     return str(module_name).startswith(_PREFIX)
 
 
+def plain_name(module_name: str) -> str:
+    """A module's name as the user's import statement has it."""
+    return module_name.partition(".")[2] if is_script(module_name) else module_name
+
+
 def fault_in_script(error: BaseException) -> str | None:
     """The error with the user's last line that led to it, or None if no such line did."""
     places = [

@@ -113,6 +113,9 @@ def initial_states(preset: "Preset", texts: list[str] | None) -> dict[str, Any]:
     """The values of `--initial`, by the names of the preset's states."""
     spelling = Spelling(preset.base.circuit.state_shapes)
     texts_by_state = spelling.of_keys(pairs("--initial", texts), "--initial")
+    for name, text in texts_by_state.items():
+        if "," in text and preset.base.circuit.state_shapes.get(name):
+            raise InputError(f"--initial {name}={text}: give each entry alone, as in {name}.0=0.1.")
     return {name: parse_value(value) for name, value in texts_by_state.items()}
 
 

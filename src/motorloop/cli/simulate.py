@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from motorloop.changes import LARGEST
 from motorloop.cli import options
 from motorloop.cli.console import progress_bar, show_table, write_report
 from motorloop.errors import InputError
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from motorloop.loop import Loop
     from motorloop.report import Report, Table
 
 _DEFAULT_PRESET = "intermittent"
@@ -96,13 +98,7 @@ def simulate(
         )
 
     made, table = ml.provenance(run), _trial_table(run)
-    summary = f"{run['failed_at'].count().item()} of {trials} trials fell (seed {made['seed']})."
-    if "finished_at" in run:
-        summary += f" {run['finished_at'].count().item()} reached their goal."
-    if not loop.can_fail:
-        summary += " No part has a method `failed`, so only an infinite state counts as a fall."
-    if not any(signal.values.any() for signal in run.values() if "time" in signal.dims):
-        summary += " Nothing disturbs this loop. Give it noise, an input or --initial."
+    summary = _summary(loop, run, made["seed"])
     if run.sizes["time"] < 2:
         raise InputError("This run has one sample, and so no motion. Raise --duration or --rate.")
     if out is not None:
@@ -117,7 +113,26 @@ def simulate(
     show_table(["measure", "median"], [(name, format_cell(v)) for name, v in medians.items()])
 
 
+def _summary(loop: "Loop", run: "xr.Dataset", seed: int) -> str:
+    import numpy as np
+
+    summary = (
+        f"{run['failed_at'].count().item()} of {run.sizes['trial']} trials fell (seed {seed})."
+    )
+    if "finished_at" in run:
+        summary += f" {run['finished_at'].count().item()} reached their goal."
+    if not loop.can_fail:
+        summary += " No part has a method `failed`, so only an infinite state counts as a fall."
+    signals = [signal.values for signal in run.values() if "time" in signal.dims]
+    if not any(signal[:, -1].any() or signal.any() for signal in signals):
+        summary += " Nothing disturbs this loop. Give it noise, an input or --initial."
+    if any((np.abs(signal[:, -1]) > LARGEST).any() for signal in signals):
+        summary += f" A signal grew beyond {LARGEST:g}, so the loop is not stable."
+    return summary
+
+
 def _trial_table(run: "xr.Dataset") -> "pd.DataFrame":
+    import numpy as np
     import pandas as pd
 
     from motorloop import analysis
@@ -129,7 +144,8 @@ def _trial_table(run: "xr.Dataset") -> "pd.DataFrame":
     columns = {}
     for name, signal in signal_entries(run).items():
         unit = signal.attrs.get("units", "").lower().replace("/", "_").replace(" ", "")
-        columns[f"rms_{name}_{unit}".rstrip("_")] = analysis.rms(signal).values
+        with np.errstate(over="ignore", invalid="ignore"):  # the summary tells of such growth
+            columns[f"rms_{name}_{unit}".rstrip("_")] = analysis.rms(signal).values
     return table.join(pd.DataFrame(columns, table.index)).reset_index()
 
 
@@ -147,9 +163,13 @@ def _report(
     items: list[Any] = [summary, Figure("time-series", caption, shown, sway.time_series)]
     first = next(iter(signal_entries(run).values()))
     standing = first[run["failed_at"].isnull().values][:256]
+    standing = standing[(abs(standing) < LARGEST).all("time").values]
     if standing.sizes["time"] > 16 and (analysis.rms(standing) > 0).any():
         power = analysis.power_spectrum(standing).mean("trial")
-        power.attrs["units"] = f"{first.attrs.get('units', '')}²/Hz".removeprefix("²")
+        if unit := first.attrs.get("units"):
+            power.attrs["units"] = f"{unit}²/Hz" if unit.isalpha() else f"({unit})²/Hz"
+        else:
+            power.attrs["units"] = "1/Hz"
         caption = (
             f"Mean spectrum of the {first.name} in {len(standing)} trials that stood (Hann window)."
         )

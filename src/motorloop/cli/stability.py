@@ -61,6 +61,8 @@ def stability(
 
     saved = options.load_controller(controller)
     setup = options.load_preset(preset or _DEFAULT_PRESET, changes, saved, is_named=bool(preset))
+    if setup.base.trials is not None:
+        raise InputError("This loop has a value for each trial. Give it one, and use --vary.")
     texts = options.by_path(setup, "--vary", vary)
     for path in options.by_path(setup, "--set", changes):
         if whole := next((varied for varied in texts if path.startswith(f"{varied}.")), None):

@@ -13,6 +13,7 @@ from motorloop.plots.style import COLOURS, LOG_LOG, label, new_figure, styled
 
 MAX_TRIALS_DRAWN = 3
 MAX_PANELS = 6  # for one vector. The entries of a longer one share a panel.
+_LARGEST_DRAWN = 1e300  # Matplotlib cannot scale an axis to the largest floats
 _BINS_PER_DECADE = 25
 
 
@@ -37,7 +38,7 @@ def time_series(run: xr.Dataset) -> Figure:
     figure = new_figure(8, 0.7 + 1.25 * len(signals))
     panels = figure.subplots(len(signals), sharex=True, squeeze=False)[:, 0]
     for axes, (name, lines, is_by_trial) in zip(panels, signals, strict=True):
-        axes.plot(run["time"], lines, lw=0.6)
+        axes.plot(run["time"], np.where(abs(lines) < _LARGEST_DRAWN, lines, np.nan), lw=0.6)
         for time, colour in zip(falls if is_by_trial else falls[:1], COLOURS, strict=False):
             if np.isfinite(time):
                 axes.axvline(time, color=colour, ls=":")

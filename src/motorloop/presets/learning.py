@@ -35,7 +35,7 @@ class Regulator(Learning):
     cost: Cost = Cost(error=500, effort=0.025)
 
     def controller(self, loop: Loop, reward: Reward | None) -> Controller:
-        return learn.lqr(loop.replace(controller=None), self.cost)
+        return learn.lqr(loop, self.cost)
 
 
 class OptimalGains(Learning):
@@ -62,7 +62,6 @@ class OptimalGains(Learning):
     def learn(self, loop: Loop, reward: Reward | None, **options: Any) -> LearnedGains:
         """Solve the decision process. `options` go to `learn.optimal_gains`."""
         settings = {"grid": self.grid, "kernel": self.kernel, **options}
-        loop = loop.replace(controller=None)
         if self.max_d is not None:
             actions = default_actions(SecondOrder(loop))
             settings["actions"] = actions.replace(d=np.linspace(0, self.max_d, len(actions.d)))

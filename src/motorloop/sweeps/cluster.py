@@ -20,6 +20,7 @@ import numpy as np
 
 from motorloop.errors import InputError
 from motorloop.fingerprint import Fingerprint, release
+from motorloop.scripts import plain_name
 from motorloop.sweeps.plan import Plan
 from motorloop.sweeps.record import Record
 
@@ -134,8 +135,8 @@ def _pickled(plan: Plan, found: Fingerprint) -> bytes:
 
     for name in found.late_imports:
         raise InputError(
-            f"The job imports {name} inside a function, so a worker might use an old copy of it. "
-            "Import it at the top of the file."
+            f"The job imports {plain_name(name)} inside a function, so a worker might use an old "
+            "copy of it. Import it at the top of the file."
         )
     for part in filter(dataclasses.is_dataclass, found.classes):
         with suppress(NameError):  # annotations that are text would name nothing on a worker

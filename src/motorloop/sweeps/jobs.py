@@ -1,5 +1,6 @@
 """The built-in jobs. Each takes a preset or loop, and returns a few numbers by name."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from motorloop.analysis import sway
 from motorloop.analysis.sway.mass import HEIGHT_M, is_centre_of_mass
 from motorloop.analysis.sway.preprocessing import axes_of
 from motorloop.analysis.sway.series import rate_of
+from motorloop.changes import LARGEST
 from motorloop.checks import instance, whole
 from motorloop.engine.circuit import Circuit
 from motorloop.engine.ensemble import SMALL_BATCH
@@ -118,7 +120,7 @@ class Simulate(Job):
             finished_at += [run.variables["finished_at"].values] if goal else []
             batches.append(self.summarise(run, loop))
         stood = np.isnan(falls := np.concatenate(failed_at))
-        results = {
+        results: dict[str, Any] = {
             "survived": stood.mean(),
             "lifetime": Value(np.fmin(falls, self.duration).mean(), {"units": "s"}),
         }
@@ -129,6 +131,13 @@ class Simulate(Job):
         for name, (_, attributes, _) in batches[0].items():
             values = np.concatenate([batch[name].data for batch in batches])
             results[name] = Value(mean_or_nan(values[stood]), attributes)
+        peaks = [value.data for name, value in results.items() if name.startswith("peak_")]
+        if any(peak > LARGEST for peak in peaks):
+            warnings.warn(
+                f"A signal grew beyond {LARGEST:g} in trials that count as having survived. Give "
+                "the plant a method `failed`.",
+                stacklevel=2,
+            )
         return gains | results
 
     def _starting_values(self, changes: Mapping[str, Any]) -> dict[str, Any]:
