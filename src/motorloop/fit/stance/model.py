@@ -1,13 +1,14 @@
 """The person: an inverted pendulum under switched, delayed control through a noisy muscle."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from motorloop.analysis.sway.mass import COM_SHARE, GYRATION
 from motorloop.engine.parameters import NonNegative
 from motorloop.engine.parts import Block, Controller
+from motorloop.engine.units import Unit
 from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.noise import Coloured, White
@@ -34,8 +35,8 @@ class Postural(Controller):
     `dead_zone` r. `p` is in N·m/rad, and `d` in N·m·s/rad.
     """
 
-    p: float
-    d: float
+    p: Annotated[float, Unit("N m/rad", mgh=True)]
+    d: Annotated[float, Unit("N m s/rad", mgh=True)]
     on_fraction: NonNegative = 1.0
     dead_zone: NonNegative = 0.0
 
@@ -65,7 +66,7 @@ class Muscle(Block):
     mean lag is still τ.
     """
 
-    lag: NonNegative = 0.0
+    lag: Annotated[NonNegative, Unit("s")] = 0.0
 
     states = ("tension",)
     inputs = ("activation", "noise", "swell")
