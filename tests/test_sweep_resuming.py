@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import motorloop as ml
+from motorloop import scripts
 
 COST = ml.learn.Cost(error=1, effort=1)
 
@@ -364,3 +365,10 @@ def test_a_module_with_the_name_of_a_standard_one_is_the_users(name, source):
         return sweep(scope["job"])
 
     assert [run(value) for value in (1, 1, 2)] == [([1, 1], 0), ([1, 1], 2), ([2, 2], 0)]
+
+
+def test_a_file_that_a_named_model_imports_inside_a_function_is_followed():
+    Path("model.py").write_text("def job(cost):\n  import wave\n  return wave.VALUE")
+    for value, reused in ((1, 0), (1, 2), (2, 0)):
+        Path("wave.py").write_text(f"VALUE = {value}")
+        assert sweep(scripts.run(Path("model.py")).job) == ([value, value], reused)
