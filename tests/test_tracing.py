@@ -246,6 +246,14 @@ def guarded(x):
     return x[0]
 
 
+def asserted(x):
+    if not 1 < x[0] < 1.5:  # as `assert` compiles, where pytest does not rewrite it
+        raise AssertionError
+    if x[1] > 5 or x[2] > 5:
+        raise ValueError("too far")
+    return x[0]
+
+
 def never_set(x):
     if x[0] < 1.5:
         result = 1.0
@@ -256,6 +264,7 @@ def never_set(x):
     ("function", "error"),
     [
         (guarded, ValueError),
+        (asserted, AssertionError),
         (never_set, UnboundLocalError),
         (lambda x: KNOTS[int(x[0] * 4)], IndexError),
         (lambda x: 1 // (WHOLE - 2) if x[0] > 1.5 else 0, ZeroDivisionError),
@@ -269,6 +278,11 @@ def test_an_error_is_raised_only_by_a_trial_that_meets_it(function, error):
     with pytest.raises(error) as caught:
         compiled(function, safe)
     assert "test_tracing.py" in caught.value.__notes__[0]
+
+
+def test_a_whole_number_that_is_always_too_large_is_an_error():
+    with pytest.raises(OverflowError):
+        compiled(lambda x: (int(x[0] * 10) * 6364136223846793005 + 1) % 7)
 
 
 def aliased(x):

@@ -327,12 +327,13 @@ class Frame:
         path = self.effects.path
         if not isinstance(condition, Node):
             return self._go(if_true if condition else if_false, path)
-        paths = dict(zip((if_true, if_false), path.split(condition), strict=True))
-        for label, other in (if_true, if_false), (if_false, if_true):
-            if self.code.blocks[label][-1].op == "raise":  # which ends the whole run
-                paths[other] = path
-                break
-        for label, taken in paths.items():
+        sides = list(zip((if_true, if_false), path.split(condition), strict=True))
+        for (label, taken), (other, _) in (sides, sides[::-1]):
+            if self.code.blocks[label][-1].op == "raise":
+                # An error ends the whole run, so the other side needs no condition.
+                self._go(other, path)
+                return self._run_block(label, Flow(taken, dict(self.variables)))
+        for label, taken in sides:
             self._go(label, taken)
         return None
 

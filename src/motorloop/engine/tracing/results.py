@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from motorloop.engine.graph import Node, common_kind, convert, node
+from motorloop.engine.graph import WHOLE, common_kind, convert, node
 from motorloop.engine.names import Shape, count_entries
 from motorloop.engine.tracing.bindings import Bindings
 from motorloop.engine.tracing.interpreter import Tracer, place_of
@@ -36,7 +36,7 @@ def trace_method(
         place = place_of(method.__func__.__code__)
         raise CompileError(f"{place} must return {need} on every path. {error}") from None
     nodes = [convert(entry, common_kind(entry)) for entry in array.flat]
-    if isinstance(fault := tracer.effects.fault[0], Node):
+    if (fault := convert(tracer.effects.fault[0], WHOLE)) is not convert(0, WHOLE):
         nodes = [node("require", one, fault, kind=one.kind) for one in nodes]
     return np.fromiter(nodes, object, len(nodes)).reshape(array.shape)
 
