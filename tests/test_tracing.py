@@ -7,6 +7,7 @@ from collections import namedtuple
 
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 
 import motorloop as ml
@@ -14,6 +15,7 @@ from motorloop.engine.model import Model
 
 TABLE = np.linspace(-1, 1, 21) ** 3
 GRID = np.arange(30.0).reshape(5, 6)
+MASKED = np.ma.array([1.0, 2.0, 3.0], mask=[0, 1, 0])
 KNOTS = [-2.0, -1.0, 0.0, 0.5, 1.5, 3.0]
 WHOLE, WHOLES, SETTINGS = 2, (2, 10), {"gain": 3, "pair": [1.0, 2.0]}
 Pair = namedtuple("Pair", ["low", "high"])
@@ -147,6 +149,63 @@ def jitted(value, scale=2.0):
     return scale * value if value > 0 else 0.0
 
 
+@numba.vectorize
+def vectorized(value, scale):
+    return scale * value if value > 0 else 0.0
+
+
+def changed_while_iterating(x):
+    for place, value in enumerate(x[:-1]):
+        x[place + 1] += value
+    for value in x:
+        x[2] += value
+    return x
+
+
+def set_first(items):
+    items[0] = 9.0
+
+
+def lists_changed_in_a_branch(x):
+    rows = np.outer(x, x).tolist()
+    chosen = [x[0], 1.0] if x[1] > 0 else [x[2], 2.0]
+    if x[0] > 0:
+        rows[0][0] = 7.0
+        set_first(chosen)
+    chosen += (3.0,)
+    return *rows[0], *chosen
+
+
+def enclosed_array_in_a_loop(x):
+    counts = np.zeros(2)
+
+    def count():
+        for place in range(int(abs(x[0]) * 4)):
+            counts[0] += place
+
+    count()
+    return counts
+
+
+def reused_names(x):
+    for i in range(int(x[0] * 2)):
+        x[1] += i
+    doubled = [2 * x[i] for i in range(3)]
+    first = x[0]
+    for _ in range(2):
+        second = third = first
+        first = first + (first := second * 2) + first
+    return *doubled, first, third
+
+
+def outputs_and_views(x):
+    both = np.zeros(6)
+    first, second = np.split(both, 2)
+    np.divide(1.0, x, out=first, where=x > 0)
+    second[:] = x
+    return both
+
+
 def matrix_of(x):
     return np.outer(x, x[::-1] + 1) + np.diag(x) - np.eye(3)[::-1]
 
@@ -163,6 +222,19 @@ FUNCTIONS = [
     closures,
     containers,
     complex_numbers,
+    changed_while_iterating,
+    lists_changed_in_a_branch,
+    enclosed_array_in_a_loop,
+    reused_names,
+    outputs_and_views,
+    lambda x: (*np.array([x[0], 1j * x[1]]).imag, vectorized(x[0], 2.0), *vectorized(x, x[1])),
+    lambda x: (*max((int(x[0]), 0), (int(x[1]), 1)), *sorted([(x[0], x[1]), (x[2], 0.5)])[0]),
+    lambda x: (
+        *sorted(x, key=abs, reverse=True),
+        int(x[0]) in {int(x[1]), 1},
+        1 in np.eye(2) * x[0],
+    ),
+    lambda x: (~np.array([True, False])[0], *np.diff(x > 0), (x > 0) @ (x > 1)),
     lambda x: (x[0] * WHOLE**-1, x[0] / 10**20 * WHOLES[1] ** 20, WHOLES[0] ** -2, 2**70 % 7),
     lambda x: ((int(x[0]) + 5) ** -1, WHOLES[int(x[0] > 0)] ** -1, 2 ** int(x[1] * 2), 7 / 2),
     lambda x: (x[0] % 0.3, x[0] // 0.3, x[1] % -0.7, int(x[0] * 9) % 4, int(x[0] * 9) // -4),
@@ -280,6 +352,10 @@ def test_an_error_is_raised_only_by_a_trial_that_meets_it(function, error):
     assert "test_tracing.py" in caught.value.__notes__[0]
 
 
+def test_a_known_zero_in_an_array_divides_as_in_numpy():
+    assert compiled(lambda x: 1 / np.array([x[0], 0.0]))[0, 1] == math.inf
+
+
 def test_a_whole_number_that_is_always_too_large_is_an_error():
     with pytest.raises(OverflowError):
         compiled(lambda x: (int(x[0] * 10) * 6364136223846793005 + 1) % 7)
@@ -290,6 +366,13 @@ def aliased(x):
     chosen = first if x[0] > 0 else second
     chosen[0] = 5
     return first
+
+
+def changed_column(x):
+    matrix = np.outer(x, x)
+    column = matrix[:, int(x[0] > 0)]
+    column[0] = 5
+    return matrix
 
 
 def growing(x):
@@ -326,6 +409,9 @@ def counts_calls(x):
     ("function", "advice"),
     [
         (aliased, "Change a copy"),
+        (changed_column, "Change a copy"),
+        (lambda x: len({int(x[0]), int(x[1])}), "Use a tuple"),
+        (lambda x: MASKED * x, "Use a plain array"),
         (growing, "Make it in full first"),
         (changes_a_global, "keep what changes in `states`"),
         (catches, "with `if` instead"),
@@ -350,3 +436,23 @@ def test_a_change_inside_a_global_takes_effect(monkeypatch):
     assert compiled(function)[0] == pytest.approx(before + 10)
     monkeypatch.setitem(globals(), "TABLE", TABLE + 100)
     assert compiled(function)[0] == pytest.approx(before + 110)
+
+
+def test_a_change_inside_a_series_takes_effect():
+    gains = pd.Series({"p": 1.0})
+
+    def function(x):
+        return gains["p"]
+
+    assert compiled(function)[0] == 1
+    gains["p"] = 2.0
+    assert compiled(function)[0] == 2
+
+
+def test_a_method_can_ask_for_the_type_of_a_part():
+    class Holder(Probe):
+        def result(self):
+            return isinstance(self.function, ml.noise.White), isinstance(self.function, Probe)
+
+    run = ml.simulate(ml.Loop(Holder(ml.noise.White(1))), 0.001, record="result")
+    assert run["result"].values.ravel().tolist() == [1, 0]

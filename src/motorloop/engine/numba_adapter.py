@@ -1,6 +1,7 @@
 """Everything that uses Numba's private names. After an upgrade of Numba, look here first."""
 
 import gc
+import inspect
 import math
 import operator
 import pickle
@@ -18,6 +19,7 @@ from numba.core.compiler import Compiler, CompileResult
 from numba.core.serialize import dumps
 from numba.extending import intrinsic, is_jitted
 from numba.np.arrayobj import make_array, populate_array
+from numba.np.ufunc.dufunc import DUFunc
 
 from motorloop.engine.cache import digest, keep_kernel, read_kernel
 
@@ -34,14 +36,24 @@ class Statement(NamedTuple):
     line: int
 
 
+class _Interpreter(interpreter.Interpreter):
+    def _remove_unused_temporaries(self) -> None:
+        """Numba's version loses a value that is used twice, as in `(a := b) + c`."""
+
+
 def statements_of(code: CodeType) -> dict[int, list[Statement]]:
     """A function's basic blocks by label. The lowest label is the entry.
 
     Numba reads the bytecode of each version of Python, so we need neither that nor the source file.
+    Handlers of errors are left out, so the caller must refuse `try` and `with`.
     """
     cells = tuple(CellType(None) for _ in code.co_freevars)
+    # From Python 3.12, each comprehension has a handler of errors, which only tidies up.
+    # A generator has one too, which Numba expects and removes itself.
+    if not code.co_flags & inspect.CO_GENERATOR:
+        code = code.replace(co_exceptiontable=b"")
     identity = bytecode.FunctionIdentity.from_function(FunctionType(code, {}, closure=cells))
-    blocks = interpreter.Interpreter(identity).interpret(bytecode.ByteCode(identity)).blocks
+    blocks = _Interpreter(identity).interpret(bytecode.ByteCode(identity)).blocks
     return {
         label: [_statement(one, code) for one in block.body if not isinstance(one, ir.Del)]
         for label, block in blocks.items()
@@ -74,8 +86,6 @@ def _value(value: Any, code: CodeType) -> tuple[str, list[Any], Any]:
         return "copy", [value], None
     if isinstance(value, ir.Arg):
         return "argument", [], value.index
-    if isinstance(value, ir.Global) and value.name == "mark_try_block":
-        return "try", [], None
     if isinstance(value, ir.Global) and value.name in code.co_names:
         return "global", [], value.name
     if isinstance(value, ir.Const | ir.Global):  # a global that Numba itself brought in
@@ -104,7 +114,7 @@ def _expression(value: Any) -> tuple[str, list[Any], Any]:
         case "getattr":
             return "attribute", [value.value], value.attr
         case "build_tuple" | "build_list" | "build_set":
-            return "list" if value.op == "build_list" else "tuple", list(value.items), None
+            return value.op.removeprefix("build_"), list(value.items), None
         case "build_map":
             return "dict", [part for pair in value.items for part in pair], None
         case "getiter":
@@ -122,7 +132,9 @@ def _expression(value: Any) -> tuple[str, list[Any], Any]:
             defaults = value.defaults or ()
             is_packed = isinstance(defaults, ir.Var)
             return "function", [defaults] if is_packed else list(defaults), (value.code, is_packed)
-        case "undef" | "null":
+        case "undef":
+            return "unset", [], None
+        case "null":
             return "constant", [], None
     return "unknown", [], value.op
 
@@ -130,6 +142,11 @@ def _expression(value: Any) -> tuple[str, list[Any], Any]:
 def python_function(value: Any) -> Any:
     """The plain function behind one that Numba compiles. Anything else is returned as it is."""
     return value.py_func if is_jitted(value) else value
+
+
+def elementwise_function(value: Any) -> Any:
+    """The plain function of single numbers behind `numba.vectorize`, or None."""
+    return value._dispatcher.py_func if isinstance(value, DUFunc) else None
 
 
 def target_processor() -> tuple[str | None, str | None]:

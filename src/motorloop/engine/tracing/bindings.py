@@ -7,9 +7,10 @@ same. That is how an edit to a method, a helper or a constant always takes effec
 
 import enum
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, MutableSequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from types import MethodType
 from typing import Any
 
@@ -113,8 +114,14 @@ class Snapshot:
             return value.dtype, value.shape, value.tobytes()
         if isinstance(value, tuple | list | set | frozenset):
             return type(value), list(map(Snapshot, value))
-        if isinstance(value, dict):
-            return dict, list(map(Snapshot, value.items()))
+        if isinstance(value, Mapping):
+            return type(value), list(map(Snapshot, value.items()))
+        if isinstance(value, partial):
+            return Snapshot((value.func, value.args, value.keywords))
+        if isinstance(value, MutableSequence):  # such as a deque
+            return id(value), list(map(Snapshot, value))
+        if hasattr(type(value), "__array__"):  # such as a pandas Series
+            return id(value), Snapshot(np.asarray(value).tolist())
         if isinstance(value, MethodType):
             return id(value.__func__), id(value.__self__)
         return id(value)
@@ -125,6 +132,11 @@ class Snapshot:
 
 def shared(value: Any) -> Any:
     """A value from outside a method, in a form that the method cannot change."""
+    if isinstance(value, np.matrix | np.ma.MaskedArray):
+        raise Unsupported(
+            f"A {type(value).__name__} has its own rules of arithmetic, which are not supported. "
+            "Use a plain array, and `@` for a matrix product."
+        )
     if isinstance(value, np.ndarray):
         view = np.asarray(value).view()
         view.flags.writeable = False
@@ -148,6 +160,10 @@ class Bindings:
         self._forms: dict[str, dict[tuple[int, str], Any]] = {block: {} for block in parts}
         self._watched: dict[Any, tuple[Callable[[], Any], Snapshot]] = {}
         self._constant_views: dict[Any, TableView] = {}
+
+    def part(self, view: PartView) -> Parameters:
+        """The part itself. Only its type may be built into a graph."""
+        return self.numbers[view.block].parts[view.place]
 
     def attribute(self, view: PartView, name: str) -> Any:
         """An attribute of a part, while tracing."""

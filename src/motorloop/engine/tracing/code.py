@@ -12,6 +12,8 @@ _REFUSED = {
     "IMPORT_NAME": "Import at the top of the file, not inside the method.",
     "STORE_GLOBAL": "A method cannot change a global. Keep what changes in `states`.",
     "LOAD_SUPER_ATTR": "`super()` is not supported. Call Parent.method(self, ...) instead.",
+    "BEFORE_WITH": "`with` is not supported. A method needs no np.errstate, as it never warns.",
+    "PUSH_EXC_INFO": "`try` is not supported. Test for the case with `if` instead.",
     "UNPACK_EX": "Unpacking with a star is not supported. Use a slice, as in `rest = x[1:]`.",
     "DICT_MERGE": "Calling with ** is not supported. Write out the keywords.",
     "MAP_ADD": "A dict comprehension is not supported. Use a list, or fill the dict in a loop.",
@@ -96,11 +98,13 @@ def read(code: CodeType) -> Code:
 
 
 def _refuse_instructions(code: CodeType) -> None:
+    line = None
     for step in dis.get_instructions(code):
+        line = (step.positions and step.positions.lineno) or line
         reason = _REFUSED.get(step.opname)
         if step.opname == "STORE_DEREF" and step.argval in code.co_freevars:
             reason = "`nonlocal` is not supported. Return the new value instead."
         if step.opname == "LOAD_GLOBAL" and step.argval == "super":
             reason = _REFUSED["LOAD_SUPER_ATTR"]
         if reason:
-            raise Unsupported(reason, step.positions.lineno if step.positions else None)
+            raise Unsupported(reason, line)

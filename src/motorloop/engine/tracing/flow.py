@@ -107,6 +107,10 @@ class Effects:
             value = self.choose(condition, value, old)
         container[index] = value
         self.log.append((container, index, old))
+        self.spoil_aliases(container)
+
+    def spoil_aliases(self, container: Any) -> None:
+        """Make unusable the copies that, in Python, would have changed along with a container."""
         for alias in self._aliases.get(id(owner_of(container)), ()):
             is_list = isinstance(alias, list)
             self.replace_all(alias, [_ALIASED] * len(alias) if is_list else _ALIASED)
@@ -126,11 +130,22 @@ class Effects:
             container, index, old = self.log.pop()
             container[index] = old
 
-    def born(self, container: Any) -> Any:
-        """Note that a list or dict was made on this path, where it may then change its length."""
-        if type(container) in (list, dict):
-            self._births.setdefault(id(container), (container, self.path))
-        return container
+    def born(self, value: Any) -> Any:
+        """Note the path on which the new lists and dicts in a value were made.
+
+        Only there may they change their length, and only there does a change need no condition.
+        """
+        if isinstance(value, tuple):
+            items: Any = value
+        elif type(value) in (list, dict) and id(value) not in self._births:
+            self._births[id(value)] = value, self.path
+            items = value.values() if isinstance(value, dict) else value
+        else:
+            return value
+        for item in items:
+            if isinstance(item, tuple | list | dict):
+                self.born(item)
+        return value
 
     def is_own(self, container: Any) -> bool:
         return self._births.get(id(container), (None, None))[1] is self.path
@@ -147,10 +162,10 @@ class Effects:
         if isinstance(first, tuple | list) and isinstance(second, tuple | list):
             if len(first) == len(second):
                 items = (self.choose(condition, *pair) for pair in zip(first, second, strict=True))
-                return self._aliasing(like(first, items), first, second)
+                return self.aliasing(self.born(like(first, items)), first, second)
         elif any(map(is_array, (first, second))) and _are_arrays_of_one_shape(first, second):
             chosen = each(lambda *pair: self.choose(condition, *pair), first, second)
-            return self._aliasing(chosen, first, second)
+            return self.aliasing(chosen, first, second)
         elif any(map(is_complex, (first, second))):
             return Complex(*(self.choose(condition, *pair) for pair in _parts(first, second)))
         elif isinstance(first, str) and first == second:
@@ -161,7 +176,7 @@ class Effects:
             "tuples or arrays of one length."
         )
 
-    def _aliasing(self, chosen: Any, *options: Any) -> Any:
+    def aliasing(self, chosen: Any, *options: Any) -> Any:
         """In Python `chosen` would be one of the options itself. Here it is a copy.
 
         So a change to it spoils the options, and a change to an option spoils it.

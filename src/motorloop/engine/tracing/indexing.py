@@ -12,6 +12,7 @@ from motorloop.engine.tracing.values import (
     TableView,
     Unsupported,
     as_array,
+    as_complex,
     as_kind,
     each,
     for_python,
@@ -64,7 +65,9 @@ def get_item(effects: Effects, bindings: Bindings, container: Any, index: Any) -
         if not is_array(container):
             return like(container, items)
         result = as_array(items)
-        return result.reshape(places.shape + result.shape[1:])
+        result = result.reshape(places.shape + result.shape[1:])
+        is_view = not any(map(_is_index_array, (first, *others)))
+        return effects.aliasing(result.copy(), container) if is_view else result
     place = checked(effects, first, len(container))
     if isinstance(container, TableView):
         return below(container.row(place))
@@ -147,6 +150,7 @@ def require_own(effects: Effects, container: Any) -> None:
             "The length of this list would depend on a condition that changes during a run. Make "
             "it in full first, as in np.zeros(n), and set its entries."
         )
+    effects.spoil_aliases(container)
 
 
 def set_item(
@@ -189,8 +193,10 @@ def _is_mask(index: Any) -> bool:
 
 def _as_entries_of(array: np.ndarray, value: Any) -> Any:
     """An array keeps its kind, so one of whole numbers truncates a float, as in NumPy."""
-    if not array.size or is_complex(array.flat[0]):
+    if not array.size:
         return value
+    if is_complex(array.flat[0]):
+        return each(as_complex, value)
     kind = common_kind(array.flat[0])
     result = each(lambda entry: as_kind(entry, kind), value)
     return of_one_kind(result) if is_array(result) else result

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motorloop.engine.graph import BOOL, Node, NotKnownYet, convert
-from motorloop.engine.numba_adapter import Statement, python_function
+from motorloop.engine.numba_adapter import Statement, elementwise_function, python_function
 from motorloop.engine.tracing import attributes, library, plain
 from motorloop.engine.tracing.bindings import Bindings, PartView, shared
 from motorloop.engine.tracing.code import read
@@ -24,6 +24,7 @@ from motorloop.engine.tracing.loops import Counter, Cursor, Variables, roll
 from motorloop.engine.tracing.operators import operate, truth
 from motorloop.engine.tracing.values import (
     Complex,
+    Members,
     Traced,
     Unsupported,
     Unusable,
@@ -39,6 +40,7 @@ _NOT_KNOWN_YET = (
     "This needs a value that is known before the run, such as a size or an index of a slice. "
     "Signals and float parameters are not. Annotate such a parameter as `int`."
 )
+_MAKING_LISTS = "list", "dict", "call", "operator"
 _UNSET = Unusable("A variable is used before it has been given a value.")
 
 
@@ -122,6 +124,8 @@ class Tracer:
         function = python_function(function)
         if isinstance(function, Closure):
             return Frame(self, function.function, function.outer).run(args, keywords)
+        if on_numbers := elementwise_function(function):
+            return self.call(plain.vectorized, on_numbers, *args, **keywords)
         if isinstance(function, attributes.BuiltInMethod):
             return function.run(*args, **keywords)
         if isinstance(function, partial):
@@ -204,7 +208,9 @@ class Frame:
             self.effects.path = path
         if not self.returns:
             raise NeverReturns
-        return self.yielded if self.code.is_generator else self._join(self.returns).variables[""]
+        result = self.yielded if self.code.is_generator else self._join(self.returns).variables[""]
+        self.effects.path = path
+        return result
 
     def enclosed(self, name: str) -> Any:
         """A variable of this function or of one around it, for a function inside it."""
@@ -232,6 +238,7 @@ class Frame:
 
         def joined(later: Flow, earlier: Flow) -> Flow:
             path, is_later = meet(later.path, earlier.path)
+            self.effects.path = path
             choose = partial(self._choose, is_later)
             values = earlier.variables
             return Flow(path, {n: choose(v, values[n]) for n, v in later.variables.items()})
@@ -288,7 +295,8 @@ class Frame:
             self.arrivals, self.returns = {}, []
             return self._run_round(first, path, variables)
 
-        variables = roll(self.effects, flow.path, flow.variables, run_round)
+        enclosed = Closure(self.function, self.outer).items if self.outer else []
+        variables = roll(self.effects, flow.path, flow.variables, enclosed, run_round)
         never_taken = run_round(flow.path, variables)
         for flows in [*self.arrivals.values(), self.returns]:
             if flows and never_taken:  # so that the paths still add up to the one before the loop
@@ -308,8 +316,10 @@ class Frame:
             for statement in statements:
                 self._move_to(statement.line)
                 result = self._evaluate(statement)
+                if statement.op in _MAKING_LISTS:
+                    self.effects.born(result)
                 if statement.target:
-                    self.variables[statement.target] = self.effects.born(result)
+                    self.variables[statement.target] = result
         except NeverReturns:
             return
         except (ArithmeticError, IndexError) as error:  # only trials that come here raise it
@@ -340,16 +350,18 @@ class Frame:
     def _evaluate(self, statement: Statement) -> Any:
         op, _, names, detail, _ = statement
         tracer, effects = self.tracer, self.effects
+        if op == "copy":  # Python itself copies variables that have no value, in a comprehension
+            return self.variables.get(names[0], _UNSET)
         values = list(map(self._read, names))
-        if op not in ("copy", "tuple", "return"):
+        if op not in ("tuple", "return"):
             for value in values:
                 if isinstance(value, Unusable):
                     raise Unsupported(value.reason)
         match op:
             case "constant":
                 return detail
-            case "copy":
-                return values[0]
+            case "unset":
+                return _UNSET
             case "argument":
                 return self.arguments[detail]
             case "global":
@@ -368,6 +380,8 @@ class Frame:
                 return tuple(values)
             case "list":
                 return values
+            case "set":
+                return set(values) if is_known(values) else Members(values)
             case "dict":
                 return dict(zip(values[::2], values[1::2], strict=True))
             case "unpack":
@@ -394,8 +408,6 @@ class Frame:
                     f"A method cannot set `{detail}`. Keep what changes in `states`, and compute "
                     "what does not in a property."
                 )
-            case "try":
-                raise Unsupported("`try` is not supported. Test for the case with `if` instead.")
         raise Unsupported(f"This statement ({detail}) is not supported.")
 
     def _call(self, values: list[Any], is_starred: bool, keywords: tuple[str, ...]) -> Any:

@@ -25,11 +25,11 @@ from motorloop.engine.graph import (
     reinterpret,
 )
 from motorloop.engine.tracing import plain, scalars
-from motorloop.engine.tracing.bindings import Bindings
+from motorloop.engine.tracing.bindings import Bindings, PartView
 from motorloop.engine.tracing.flow import Effects
 from motorloop.engine.tracing.foreign import call_foreign
 from motorloop.engine.tracing.indexing import set_item
-from motorloop.engine.tracing.loops import LONGEST_UNROLLED, Counter
+from motorloop.engine.tracing.loops import LONGEST_UNROLLED, Counter, Lazy
 from motorloop.engine.tracing.operators import elementwise, matrix_product, operate, truth
 from motorloop.engine.tracing.values import (
     Complex,
@@ -78,11 +78,13 @@ _REARRANGING = (
 )
 REARRANGING = {getattr(np, name) for name in _REARRANGING.split()}
 _VIEWING = {np.ravel, np.reshape, np.transpose, np.squeeze, np.expand_dims, np.swapaxes, np.flip}
+_VIEWING |= {np.split, np.moveaxis, np.fliplr, np.flipud}
 _ON_ARRAYS = {abs, pow, np.real, np.imag, np.angle, np.float64, np.float32, np.int64, np.int32}
-_OF_SIZE = {np.zeros, np.ones, np.empty, np.eye, np.identity, np.arange}
+# Whatever happened to be in an empty array would become a part of the kernel's text.
+_WITHOUT_GARBAGE = {np.empty: np.zeros, np.empty_like: np.zeros_like}
+_OF_SIZE = {np.zeros, np.ones, np.eye, np.identity, np.arange}
 # These need only the shape and kind of their first argument.
-_OF_FORM = {np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.empty_like, np.isscalar}
-_OF_FORM |= {isinstance}
+_OF_FORM = {np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.isscalar}
 
 
 def is_library_module(module: Any) -> bool:
@@ -111,11 +113,14 @@ def call_library(
     if isinstance(function, np.ufunc) and len(args) == function.nin + 1:
         return call_library(tracer, function, args[:-1], {**keywords, "out": args[-1]})
     if (out := keywords.pop("out", None)) is not None:
-        set_item(tracer.effects, out, ..., call_library(tracer, function, args, keywords))
+        mask = keywords.pop("where", True) if isinstance(function, np.ufunc) else True
+        result = call_library(tracer, function, args, keywords)
+        set_item(tracer.effects, out, ..., _where(tracer, mask, result, out))
         return out
     if function in _ALWAYS:
         return _ALWAYS[function](tracer, *args, **keywords)
     _refuse_side_effects(function)
+    function = _WITHOUT_GARBAGE.get(function, function)
     if function in _VIEWING and isinstance(args[0], np.ndarray) and args[0].dtype == object:
         return function(args[0], *for_python(args[1:]), **keywords)
     if is_known((args, keywords)):
@@ -128,6 +133,8 @@ def call_library(
         return from_python(function(example(args[0]), *args[1:], **keywords))
     if function in _OF_SIZE:
         raise NotKnownYet
+    if function is np.diff and np.asarray(example(args[0])).dtype == bool:
+        return each(truth, np.diff(as_array(args[0]), *args[1:], **keywords))
     if function in REARRANGING:
         return _tidied(function(*map(_for_numpy, args), **keywords))
     if function in _RULES:
@@ -142,7 +149,7 @@ def call_library(
 
 def _refuse_side_effects(function: Any) -> None:
     name = getattr(function, "__name__", "")
-    is_builtin = getattr(builtins, name, None) is function and function not in _OF_FORM
+    is_builtin = getattr(builtins, name, None) is function
     if function in _READERS or (is_builtin and name not in _PURE_BUILTINS.split()):
         raise Unsupported(
             f"`{name}` cannot be used in a method. Do that work beforehand, and give its result "
@@ -305,15 +312,26 @@ def _eager(function: Any) -> Callable[..., Any]:
     return lambda tracer, *args, **keywords: function(*args, **keywords)
 
 
-def _listed(function: Any) -> Callable[..., Any]:
-    return lambda tracer, *args, **keywords: tuple(function(*args, **keywords))
+def _lazy(function: Any) -> Callable[..., Any]:
+    return lambda tracer, *args, **keywords: Lazy(function, *args, **keywords)
+
+
+def _reversed(tracer: Caller, items: Any) -> Lazy:
+    return Lazy(reversed, as_array(items) if isinstance(items, TableView) else items)
+
+
+def _isinstance(tracer: Caller, value: Any, classes: Any) -> bool:
+    if isinstance(value, PartView):
+        return isinstance(tracer.bindings.part(value), classes)
+    return isinstance(example(value), classes)
 
 
 # These rules apply to known arguments too.
 _ALWAYS: dict[Any, Callable[..., Any]] = {
     **{one: _eager(one) for one in (len, tuple, list, dict, slice)},
-    **{one: _listed(one) for one in (zip, enumerate)},
-    reversed: lambda tracer, items: tuple(items)[::-1],
+    **{one: _lazy(one) for one in (zip, enumerate)},
+    reversed: _reversed,
+    isinstance: _isinstance,
     map: lambda tracer, f, *lists: tuple(tracer.call(f, *a) for a in zip(*lists, strict=False)),
     reduce: lambda tracer, f, *rest: reduce(partial(tracer.call, f), *rest),
     range: _range,
@@ -333,7 +351,7 @@ _RULES: dict[Any, Callable[..., Any]] = {
     sum: _sum,
     math.fsum: _sum,
     math.prod: _product,
-    sorted: lambda tracer, items: list(tracer.call(plain.sort, list(items))),
+    sorted: lambda tracer, *args, **keywords: tracer.call(plain.sorted_list, *args, **keywords),
     divmod: lambda tracer, x, y: scalars.quotient_and_remainder(x, y),
     complex: lambda tracer, real, imag=0.0: real if is_complex(real) else Complex(real, imag),
     str: _eager(str),

@@ -32,12 +32,25 @@ Round = Callable[[Path, Variables], tuple[Path, Variables] | None]
 _loop_numbers = itertools.count()
 
 
-class Cursor(Traced):
-    """The place of a `for` loop in a sequence."""
+class Lazy(Traced):
+    """The result of `zip`, `enumerate` or `reversed`. It reads each item only when it is needed.
 
-    def __init__(self, items: Iterable[Any]) -> None:
-        self.items = list(items)
-        self._iterator = iter(self.items)
+    Unlike Python's, it can be used again, as both sides of an `if` may need it.
+    """
+
+    def __init__(self, function: Callable[..., Any], *args: Any, **keywords: Any) -> None:
+        self.function, self.items, self.keywords = function, args, keywords
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.function(*self.items, **self.keywords)
+
+
+class Cursor(Traced):
+    """The place of a `for` loop in a sequence, whose later items the loop may still change."""
+
+    def __init__(self, sequence: Iterable[Any]) -> None:
+        self.items = [sequence]
+        self._iterator = iter(sequence)
 
     def __iter__(self) -> Iterator[Any]:
         return self._iterator
@@ -68,13 +81,17 @@ class Counter(Traced):
         return current, (self.stop - current) * self.step > 0
 
 
-def roll(effects: Effects, path: Path, variables: Variables, run_round: Round) -> Variables:
+def roll(
+    effects: Effects, path: Path, variables: Variables, enclosed: list[Any], run_round: Round
+) -> Variables:
     """The variables when a loop's last round begins. Arrays are changed to match.
 
+    `enclosed` are the values that the function can read from the function around it.
     `run_round` traces one round, and returns the path and variables with which another begins.
     """
     number = next(_loop_numbers)
-    containers = {id(one): one for one in _containers([effects.fault, *variables.values()], set())}
+    in_reach = [effects.fault, *variables.values(), *enclosed]
+    containers = {id(one): one for one in _containers(in_reach, set())}
     names: list[str] = []
     changed: list[Any] = []
     kinds: dict[Any, str] = {}
@@ -84,9 +101,12 @@ def roll(effects: Effects, path: Path, variables: Variables, run_round: Round) -
         return dict(_numbers(found | {id(one): one for one in changed}))
 
     def put_in_place(numbers: dict[Any, Any]) -> Variables:
+        effects.path = path
         for container in changed:
-            effects.replace_all(container, _rebuilt(container, (id(container),), numbers))
-        return variables | {name: _rebuilt(variables[name], (name,), numbers) for name in names}
+            rebuilt = effects.born(_rebuilt(container, (id(container),), numbers))
+            effects.replace_all(container, rebuilt)
+        renewed = {name: _rebuilt(variables[name], (name,), numbers) for name in names}
+        return variables | effects.born(renewed)
 
     # Each try shows more of what changes, until one shows nothing new.
     while True:
@@ -130,7 +150,6 @@ def roll(effects: Effects, path: Path, variables: Variables, run_round: Round) -
     nexts = [*(convert(following[key], kind) for key, kind in kinds.items()), rounds + 1]
     loop = node("loop", path.whole_condition, goes_on, *firsts, *nexts, data=number)
     *lasts, count = (node("item", loop, kind=v.kind, data=n) for n, v in enumerate(firsts))
-    effects.path = path
     result = put_in_place(dict(zip(kinds, lasts, strict=True)))
     effects.fail_if(
         count >= MAX_ROUNDS, RuntimeError(f"A loop ran {MAX_ROUNDS:,} rounds in a step.")

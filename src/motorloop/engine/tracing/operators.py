@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from motorloop.engine.graph import BOOL, FALSE, REAL, TRUE, WHOLE, Node, common_kind, convert
+from motorloop.engine.graph import BOOL, FALSE, REAL, TRUE, WHOLE, Node, common_kind, convert, where
 from motorloop.engine.tracing import scalars
 from motorloop.engine.tracing.bindings import Bindings
 from motorloop.engine.tracing.flow import Effects
 from motorloop.engine.tracing.indexing import get_item, require_own, require_writeable, set_item
 from motorloop.engine.tracing.values import (
+    Members,
     Unsupported,
     as_array,
     each,
@@ -28,7 +29,9 @@ LARGEST_WHOLE = 2**53  # doubles hold every whole number up to here
 _NAMES = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 _IN_PLACE = {getattr(operator, f"__i{n}__"): getattr(operator, f"__{n}__") for n in _NAMES.split()}
 _GROWING = {operator.mul, operator.pow, operator.lshift, pow, np.multiply, np.power, np.square}
+_ORDERINGS = operator.lt, operator.le, operator.gt, operator.ge
 _ON_BOOLEAN_ARRAYS = {operator.add: operator.or_, operator.mul: operator.and_}
+_ON_BOOLEAN_ARRAYS |= {np.add: operator.or_, np.multiply: operator.and_}
 
 
 def operate(effects: Effects, bindings: Bindings, known: Any, *operands: Any) -> Any:
@@ -44,10 +47,15 @@ def operate(effects: Effects, bindings: Bindings, known: Any, *operands: Any) ->
     is_sequence = any(isinstance(one, tuple | list) for one in operands)
     if is_sequence and not any(map(is_array, operands)) and known in (operator.add, operator.mul):
         return known(*operands)  # joins or repeats them
+    if known is operator.invert and isinstance(operands[0], bool):
+        return not operands[0]  # as in NumPy, and as for a condition that is not known yet
     if is_known(operands):
         return from_python(known(*for_python(operands)))
     if known is operator.contains:
-        matches = (are_equal(item, operands[1]) for item in operands[0])
+        container, wanted = operands
+        items = container.values if isinstance(container, Members) else container
+        items = as_array(items).flat if is_array(items) else items
+        matches = (are_equal(item, wanted) for item in items)
         return reduce(operator.or_, matches, FALSE)
     if known is operator.not_:
         condition = truth(operands[0])
@@ -57,6 +65,8 @@ def operate(effects: Effects, bindings: Bindings, known: Any, *operands: Any) ->
     if known in (operator.eq, operator.ne) and not any(map(is_array, operands)):
         same = are_equal(*operands)
         return same if known is operator.eq else ~same
+    if known in _ORDERINGS and all(isinstance(one, tuple | list) for one in operands):
+        return _in_order(known, *operands)
     return elementwise(effects, known, *operands)
 
 
@@ -85,6 +95,16 @@ def are_equal(first: Any, second: Any) -> Node:
     return convert(scalars.apply(operator.eq, first, second), BOOL)
 
 
+def _in_order(known: Any, first: Any, second: Any) -> Node:
+    """Sequences are ordered by their first items that differ, or else by their lengths."""
+    if not isinstance(first, tuple | list):
+        return convert(scalars.apply(known, first, second), BOOL)
+    result = convert(known(len(first), len(second)), BOOL)
+    for pair in reversed(list(zip(first, second, strict=False))):
+        result = where(are_equal(*pair), result, _in_order(known, *pair))
+    return result
+
+
 def _identity(known: Any, first: Any, second: Any) -> Any:
     for one, other in (first, second), (second, first):
         if isinstance(one, Node) and one.kind == BOOL and isinstance(other, bool):
@@ -93,6 +113,8 @@ def _identity(known: Any, first: Any, second: Any) -> Any:
 
 
 def _in_place(effects: Effects, bindings: Bindings, known: Any, target: Any, other: Any) -> Any:
+    if isinstance(target, list) and isinstance(other, tuple):
+        other = list(other)
     result = operate(effects, bindings, known, target, other)
     if isinstance(target, list) and isinstance(result, list):
         require_own(effects, target)
@@ -125,8 +147,13 @@ def elementwise(effects: Effects, known: Any, *operands: Any) -> Any:
     arrays = [as_array(one) for one in operands]
     if known in _ON_BOOLEAN_ARRAYS and all(one.size and _kind(one) == BOOL for one in arrays):
         return each(partial(scalars.apply, _ON_BOOLEAN_ARRAYS[known]), *arrays)
-    result = each(on_numbers, *arrays)
+    result = each(lambda *entries: on_numbers(*map(_as_in_numpy, entries)), *arrays)
     return of_one_kind(result) if is_array(result) else result
+
+
+def _as_in_numpy(entry: Any) -> Any:
+    """In an array, 1 / 0.0 is infinite and the root of -1.0 is NaN, even if both are known."""
+    return np.float64(entry) if type(entry) is float else entry
 
 
 def _exactly(effects: Effects, known: Any, *numbers: Any) -> Any:
@@ -172,6 +199,8 @@ def matrix_product(left: Any, right: Any) -> Any:
         )
     if left.shape[-1] != right.shape[max(right.ndim - 2, 0)]:
         raise Unsupported(f"`@` cannot multiply the shapes {left.shape} and {right.shape}.")
+    if left.size and right.size and _kind(left) == _kind(right) == BOOL:
+        return each(lambda count: count > 0, matrix_product(left * 1, right))
     product = each(_Term, left) @ each(_Term, right)
     if not is_array(product):
         return getattr(product, "value", product)

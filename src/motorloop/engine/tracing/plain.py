@@ -78,11 +78,11 @@ def dot(a: Any, b: Any) -> Any:
 
 def norm(x: Any, ord: Any = None, axis: int | None = None) -> Any:
     sizes = np.abs(np.asarray(x))
-    is_of_vectors = np.ndim(x) == 1 or axis is not None
+    is_of_vectors = np.ndim(x) == 1 or isinstance(axis, int)
     if ord is None or ord == ("fro" if not is_of_vectors else 2):
         return np.sqrt(np.sum(sizes * sizes, axis))
     if not is_of_vectors:
-        if ord not in (1, np.inf):
+        if ord not in (1, np.inf) or axis is not None:
             raise ValueError("Of a matrix, the norms None, 'fro', 1 and np.inf are supported.")
         return np.max(np.sum(sizes, 0 if ord == 1 else 1))
     if abs(ord) == np.inf:
@@ -179,6 +179,28 @@ def sort(a: Any) -> Any:
             values[place] = second if is_swapped else first
             values[place + 1] = first if is_swapped else second
     return values
+
+
+def sorted_list(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
+    """Python's `sorted`, which keeps equal items in their order."""
+    pairs = [(item if key is None else key(item), item) for item in items]
+    for last in reversed(range(len(pairs))):
+        for place in range(last):
+            first, second = pairs[place], pairs[place + 1]
+            is_swapped = first[0] < second[0] if reverse else second[0] < first[0]
+            pairs[place] = second if is_swapped else first
+            pairs[place + 1] = first if is_swapped else second
+    return [item for _, item in pairs]
+
+
+def vectorized(function: Any, *args: Any) -> Any:
+    """A function of single numbers, on each entry of some arrays."""
+    shape = np.broadcast_shapes(*[np.shape(one) for one in args])
+    if not shape:
+        return function(*args)
+    columns = [np.broadcast_to(one, shape).ravel() for one in args]
+    results = [function(*[one[place] for one in columns]) for place in range(len(columns[0]))]
+    return np.array(results).reshape(shape)
 
 
 def linspace(start: Any, stop: Any, num: int = 50) -> Any:

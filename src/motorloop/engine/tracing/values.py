@@ -76,6 +76,18 @@ class TableView(Traced):
         return convert(node("lookup", convert(offset, WHOLE), data=self.table), self.kind)
 
 
+@dataclass(frozen=True, eq=False)
+class Members(Traced):
+    """A set that holds signals. Its size is not known, so it serves only for `in`."""
+
+    values: list[Any]
+
+    def __iter__(self) -> Iterator[Any]:
+        raise Unsupported("A set of signals serves only for `in`. Use a tuple.")
+
+    __len__ = __iter__
+
+
 class SharedList(list):
     """A list from outside the method, which may read it but not change it."""
 
@@ -166,10 +178,16 @@ def is_complex(value: Any) -> bool:
     return isinstance(value, complex | Complex)
 
 
+def as_complex(value: Any) -> Any:
+    if isinstance(value, Node):
+        return Complex(convert(value), 0.0)
+    return value if is_complex(value) else complex(value)
+
+
 def of_one_kind(array: np.ndarray) -> np.ndarray:
     """The array with all entries of the widest kind among them, as NumPy would have it."""
     if any(map(is_complex, array.flat)):
-        return array
+        return array if all(map(is_complex, array.flat)) else each(as_complex, array)
     if len({entry.kind if type(entry) is Node else type(entry) for entry in array.flat}) < 2:
         return array
     kind = common_kind(*array.flat)
