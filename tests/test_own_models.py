@@ -176,3 +176,13 @@ class Joining(ml.Controller):
 def test_a_common_mistake_is_told_what_to_write(changes, advice):
     with pytest.raises(ml.MotorloopError, match=advice):
         ml.simulate(ml.Loop(Integrators(), Gains()).replace(changes), 1)
+
+
+def test_a_delayed_signal_that_is_only_recorded_takes_a_history():
+    class Echo(ml.Block):
+        outputs = ("earlier",)
+        earlier = ml.Delayed("x", by=0.1)
+
+    loop = ml.Loop(Integrator(), blocks={"echo": Echo()})
+    run = ml.simulate(loop, 0.2, initial={"x": 1}, history={"echo.earlier": 5})
+    np.testing.assert_array_equal(run["echo.earlier"][0], [5] * 10 + [1] * 10)

@@ -167,7 +167,7 @@ class Simulation:
             raise unknown("method", str(method), SCHEMES)
         self.given = circuit.given_states("initial", initial)
         self.initial = circuit.start(self.given)
-        self.history = given_history(circuit, history)
+        self.history = given_history(circuit, history, self.record)
         self.streams = None if streams is None else _streams(streams)
         arrays = {**self.initial, **self.history, "streams": self.streams}
         self.trials = agreed_count("trials", trials, arrays, {"loop": loop, "monitor": monitor})

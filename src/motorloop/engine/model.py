@@ -220,11 +220,16 @@ def _of_trials(value: Any, trials: np.ndarray) -> Any:
     return value[trials] if getattr(value, "ndim", 0) else value
 
 
-def given_history(circuit: Circuit, history: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The past of delayed signals as a user gave it, checked, and with each entry on its own."""
+def given_history(
+    circuit: Circuit, history: Mapping[str, Any] | None, record: Iterable[str] = ()
+) -> dict[str, Any]:
+    """The past of delayed signals as a user gave it, checked, and with each entry on its own.
+
+    A delayed signal counts if the states need it, or the signals in `record`.
+    """
     if history is None:
         return {}
-    lines = equations_of(circuit, ())[0].line_shapes
+    lines = equations_of(circuit, map(Output, record))[0].line_shapes
     shapes = {circuit.port_name(port.block, port.name): shape for port, shape in lines.items()}
     return by_entry("history", history, shapes)
 
