@@ -186,3 +186,15 @@ def test_a_delayed_signal_that_is_only_recorded_takes_a_history():
     loop = ml.Loop(Integrator(), blocks={"echo": Echo()})
     run = ml.simulate(loop, 0.2, initial={"x": 1}, history={"echo.earlier": 5})
     np.testing.assert_array_equal(run["echo.earlier"][0], [5] * 10 + [1] * 10)
+
+
+def test_a_library_function_may_return_an_array_in_column_order():
+    class Reordered(ml.Plant):
+        states = {"x": (2, 3)}
+
+        def step(self, x):
+            return np.asfortranarray(x)
+
+    start = np.arange(6.0).reshape(2, 3)
+    run = ml.simulate(ml.Loop(Reordered()), 0.02, initial={"x": start})
+    np.testing.assert_array_equal(run["x"][0, -1], start)

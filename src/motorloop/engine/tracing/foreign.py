@@ -76,7 +76,8 @@ def call_foreign(
         edges = np.cumsum([0, *map(np.size, parts)]).tolist()
         names = [f"result[{n}]" for n in range(len(parts))] if parts is example else ["result"]
         stores = [
-            f"results[{edges[n]}:{edges[n + 1]}] = np.asarray({part}).reshape({np.size(parts[n])})"
+            f"results[{edges[n]}:{edges[n + 1]}] = "
+            f"np.asarray({part}).copy().reshape({np.size(parts[n])})"  # a copy is in row order
             for n, part in enumerate(names)
         ]
         kinds = [kind_of(np.ravel(part)[0]) for part in parts]
