@@ -80,6 +80,16 @@ def test_a_search_finds_the_entries_of_the_optimal_gain():
     np.testing.assert_allclose(found.loop.controller.k, optimal, rtol=0.01)
 
 
+def test_arrays_as_the_bounds_of_a_matrix_are_for_its_entries():
+    bounds = {"controller.k": ([500, 10], [600, 20])}
+    found = ml.learn.search(
+        MATRICES, bounds, lambda run: run["x"][:, -1, 0], 1, record=["x"], generations=2
+    )
+    assert found.table.sizes["search"] == 1
+    assert 500 <= found.loop.controller.k[0, 0] <= 600
+    assert 10 <= found.loop.controller.k[0, 1] <= 20
+
+
 def test_a_two_link_body_with_solve_has_the_published_accelerations():
     class TwoLinks(ml.Plant):
         """Uniform rods. The ankle's angle is from the vertical, and the hip's from the legs."""

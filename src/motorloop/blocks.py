@@ -69,6 +69,10 @@ class Filter(Block):
         return stages[0] + self.numerator[0] / self.denominator[0] * signal
 
     def derivative(self, stages: Any, signal: Any, output: Any) -> Any:
+        if np.shape(signal) != np.shape(stages[0]):
+            raise ValueError(
+                f"The signal has the shape {np.shape(signal)}. Set Filter.channels to suit."
+            )
         missing = len(self.denominator) - len(self.numerator)
         rates = []
         for place in range(1, len(self.denominator)):

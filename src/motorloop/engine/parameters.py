@@ -143,6 +143,14 @@ def by_path(values: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]
     return found
 
 
+def value_at(part: Parameters, path: str) -> Any:
+    """What a dotted path names, such as a whole matrix, or None if there is no such path."""
+    value: Any = part
+    for name in path.split("."):
+        value = (_children(value) or {}).get(name)
+    return value
+
+
 def _declare_new_defaults(cls: type) -> None:
     """Make `mass = 25.0` in a subclass or a mixin the default of the inherited field `mass`.
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from motorloop.checks import FINITE
-from motorloop.engine.parameters import by_path
+from motorloop.engine.arrays import Entries
+from motorloop.engine.names import entry_names
+from motorloop.engine.parameters import by_path, value_at
 from motorloop.errors import InputError
 from motorloop.loop import Loop
 from motorloop.ranges import Range, check_interval
@@ -29,6 +31,29 @@ def _as_range(path: str, given: Any) -> Range:
     return given
 
 
+def _for_each_entry(loop: Loop, bounds: Bounds) -> dict[str, Any]:
+    """Arrays as the bounds of a vector or a matrix hold a bound for each of its entries."""
+    found: dict[str, Any] = {}
+    for path, given in bounds.items():
+        array = value_at(loop, str(path))
+        ends = given.ends() if isinstance(given, Range) else given
+        is_pair = isinstance(ends, tuple | list | np.ndarray) and len(ends) == 2
+        if not (isinstance(array, Entries) and is_pair and any(map(np.ndim, ends))):
+            found[path] = given
+            continue
+        try:
+            lows, highs = (np.broadcast_to(end, array.own_shape).flat for end in ends)
+        except ValueError:
+            raise InputError(
+                f"The bounds of {path} must be numbers, or have its shape {array.own_shape}. For "
+                f"a bound in each search, name one entry, such as {path}.0."
+            ) from None
+        names, log = entry_names({path: array.own_shape}), getattr(given, "log", False)
+        entries = zip(names, lows, highs, strict=True)
+        found = {name: Range(low, high, log) for name, low, high in entries} | found
+    return found
+
+
 def checked_bounds(loop: Loop, bounds: Bounds) -> dict[str, Range]:
     """The range of each parameter. An end is one number, or one for each search."""
     if not isinstance(bounds, Mapping) or not bounds:
@@ -36,7 +61,7 @@ def checked_bounds(loop: Loop, bounds: Bounds) -> dict[str, Range]:
             f'bounds is {bounds!r}. Give a range by path, as in {{"controller.p": (0, 1000)}}.'
         )
     parameters, checked = loop.parameters(), {}
-    for path, given in by_path(bounds, parameters).items():
+    for path, given in by_path(_for_each_entry(loop, bounds), parameters).items():
         value, (owner, _, name) = parameters[path], path.rpartition(".")
         is_item = name.isdigit() and type(value) is int
         if not (isinstance(value, float) or type(value) is np.ndarray or is_item):
