@@ -7,8 +7,7 @@ same. That is how an edit to a method, a helper or a constant always takes effec
 
 import enum
 import inspect
-from collections.abc import Callable, Iterator, Mapping, MutableSequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, MutableSequence
 from dataclasses import dataclass, field
 from functools import partial
 from types import MethodType
@@ -18,8 +17,9 @@ import numpy as np
 
 from motorloop.engine.arrays import Entries, Table, TablePerTrial
 from motorloop.engine.graph import WHOLE, kind_of, parameter
-from motorloop.engine.parameters import Parameters, is_field
+from motorloop.engine.parameters import Parameters
 from motorloop.engine.parts import declared
+from motorloop.engine.tracing.properties import read_attribute
 from motorloop.engine.tracing.values import (
     SharedDict,
     SharedList,
@@ -29,7 +29,7 @@ from motorloop.engine.tracing.values import (
     as_array,
     like,
 )
-from motorloop.errors import InputError, unknown
+from motorloop.errors import unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,88 +210,3 @@ class Bindings:
             if numbers.take(value) != form:
                 return None
         return numbers
-
-
-def read_attribute(part: Parameters, name: str) -> Any:
-    """An attribute, or a method's function. A plain array in it has a value for each trial."""
-    if is_field(part, name):
-        return getattr(part, name)
-    member = declared(part, name)
-    if inspect.isfunction(member):
-        return member
-    if not (inspect.ismethoddescriptor(member) or inspect.isdatadescriptor(member)):
-        return _as_table(getattr(part, name))
-    if isinstance(member, staticmethod | classmethod) or not (trials := part.trials):
-        return _as_table(getattr(part, name))
-    return _for_each_trial(part, name, trials)
-
-
-def _for_each_trial(part: Parameters, name: str, trials: int) -> Any:
-    """A property is written for one trial. Its result for all at once counts only if it agrees."""
-
-    def of_trials(numbers: Any) -> Iterator[Any]:
-        return (getattr(part.of_trial(number), name) for number in numbers)
-
-    spots = sorted({0, trials // 2, trials - 1})
-    samples = list(of_trials(spots))
-    with suppress(TypeError, ValueError, IndexError):
-        whole = getattr(part, name)
-        if isinstance(samples[0], float) and isinstance(whole, np.ndarray):
-            if whole.shape == (trials,) and whole[spots].tolist() == samples:
-                return np.asarray(whole, float)
-        elif (_is_layout(whole) and all(whole == sample for sample in samples)) or (
-            isinstance(whole, float | None) and _ignores_trials(part, name)
-        ):
-            return whole
-    return _gathered(f"{type(part).__name__}.{name}", list(of_trials(range(trials))))
-
-
-class _Reads:
-    """Stands in for a part, and notes whether a property reads a value that differs by trial."""
-
-    def __init__(self, part: Parameters) -> None:
-        self._part = part
-        self.has_read_trials = False
-
-    def __getattr__(self, name: str) -> Any:
-        member = declared(self._part, name)
-        if isinstance(member, property) or inspect.isfunction(member):
-            return member.__get__(self)
-        value = getattr(self._part, name)
-        self.has_read_trials |= not isinstance(value, int | float | str | Table | None)
-        return value
-
-
-def _ignores_trials(part: Parameters, name: str) -> bool:
-    stand_in = _Reads(part)
-    getattr(stand_in, name)
-    return not stand_in.has_read_trials
-
-
-def _is_layout(value: Any) -> bool:
-    """Whether a value is made of whole numbers and names only."""
-    return all(map(_is_layout, value)) if isinstance(value, tuple) else type(value) in (int, str)
-
-
-def _gathered(name: str, values: list[Any]) -> Any:
-    """One value that holds those of all trials."""
-    if isinstance(values[0], tuple | list) and len(set(map(len, values))) == 1:
-        columns = zip(*values, strict=True)
-        return like(values[0], (_gathered(name, list(column)) for column in columns))
-    if all(np.array_equal(value, values[0]) for value in values):
-        return _as_table(values[0])
-    try:
-        array = np.array(values, float)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{name} differs between trials in more than its numbers. Give it one type and shape."
-        ) from None
-    return array if array.ndim == 1 else array.view(TablePerTrial)
-
-
-def _as_table(value: Any) -> Any:
-    if isinstance(value, tuple | list):
-        return like(value, map(_as_table, value))
-    if isinstance(value, dict):
-        return {key: _as_table(item) for key, item in value.items()}
-    return value.view(Table) if isinstance(value, np.ndarray) else value
