@@ -26,6 +26,8 @@ class Circuit(Scopes):
     ----------
     targets
         For each source, the port that it is added to.
+    in_motion
+        For each block, the names that are in use whatever is recorded.
     form
         All that decides the wiring, but none of the numbers.
     """
@@ -41,6 +43,7 @@ class Circuit(Scopes):
             for name, block in blocks.items()
             if isinstance(block, Source)
         }
+        self.in_motion = {block: frozenset(names) for block, names in self.reads.items()}
         self.form = self._form(ports)
 
     @property
@@ -133,4 +136,5 @@ class Circuit(Scopes):
             if (delay := self.delay_of(port.block, port.name)) is not None
         ]
         keys = tuple(self.delay) if isinstance(self.delay, Mapping) else None
-        return *blocks, *inputs, *delays, keys, *self.connections.items(), *self.targets.items()
+        wiring = *self.connections.items(), *self.targets.items(), *self.in_motion.values()
+        return *blocks, *inputs, *delays, keys, *wiring

@@ -22,7 +22,7 @@ def generator_key(circuit: Circuit, block: str, method: str, entry: int) -> tupl
     part = circuit.blocks[block]
     names = dict.fromkeys(name for cls in reversed(type(part).__mro__) for name in vars(cls))
     drawing = [n for n in names if method_of(part, n) and set(DRAWS) & {*arguments_of(part, n)}]
-    drawing.sort(key=lambda name: name not in circuit.reads[block])  # those only recorded come last
+    drawing.sort(key=lambda name: name not in circuit.in_motion[block])  # only recorded: last
     place = drawing.index(method) if method in drawing else len(drawing)
     return (*owner, place, entry) if place or entry else owner
 

@@ -8,9 +8,10 @@ Itô's solution under every scheme.
 from collections.abc import Container, Iterable
 
 from motorloop.engine.graph import REAL, ZERO, Node, ordered, where, with_args
-from motorloop.engine.wiring import DT
+from motorloop.engine.wiring import DT, STEPS
 
 _PASSING = "port", "require", "negative"  # linear in their first argument
+_STEP_TIME = STEPS * DT  # a time, which does not shrink with dt
 
 
 class NotLinear(Exception):
@@ -97,12 +98,25 @@ class WhiteNoise:
         ]
         self._noise[one] = _without_zeros(one, parts)
 
+    def _find_powers_of_choice(self, one: Node) -> None:
+        """A choice has the power on which its sides agree. A side that is 0 agrees with any."""
+        sides = [side for side in one.args[1:] if side is not ZERO]
+        if any(argument in self._step_power for argument in one.args):
+            powers = {self._step_power.get(side, 0.0) for side in sides}
+            self._step_power[one] = powers.pop() if len(powers) == 1 else 0.0
+        if one.args[0] not in self._noise and all(side in self._draw_power for side in sides):
+            powers = {self._draw_power[side] for side in sides}
+            if len(powers) == 1:
+                self._draw_power[one] = powers.pop()
+
     def _find_powers(self, one: Node) -> None:
         steps = [self._step_power.get(argument, 0.0) for argument in one.args]
         draws = [self._draw_power.get(argument) for argument in one.args]
-        if one is DT:
+        if one.op == "where":
+            self._find_powers_of_choice(one)
+        elif one is DT:
             self._step_power[one] = 1.0
-        elif any(argument in self._step_power for argument in one.args):
+        elif one is not _STEP_TIME and any(argument in self._step_power for argument in one.args):
             self._step_power[one] = _power(one, steps)
         if one.op == "normal" and one.data[0] not in self.clocked:
             self._draw_power[one] = 0.0

@@ -358,7 +358,7 @@ class Wiring:
         steps = self._placeholders(moment, port._replace(entry="delay"), ())[()] / DT
         shortest, longest = parameter("shortest", port), parameter("delay", port)
         slack = 1e-9 * longest
-        is_outside = (steps < shortest - slack) | (steps > longest + slack)
+        is_outside = ~((steps >= shortest - slack) & (steps <= longest + slack))  # NaN too
         self.errors.append(
             InputError(
                 f"The delay of {port} left the bounds of its VaryingDelay. Widen `shortest` and "

@@ -57,22 +57,20 @@ def _require_continuous(model: Model) -> None:
 def _by_route(slopes: Slopes, delays: np.ndarray) -> Linear:
     """Where one delay line feeds another, each route from a state counts as one delayed signal."""
     feeds: Any = slopes.through.any(axis=0)
-    routes: list[Any] = [(n, slopes.sensor[:, n], delays[:, n], 1) for n in range(len(feeds))]
-    for last, sensor, delay, length in routes:  # which grows as longer routes are found
-        if length > len(feeds):
-            raise InputError(
-                "A delayed signal in this loop depends on its own past, as in acceleration "
-                f"feedback. The roots of such a neutral equation are not supported. {_SURVIVAL}"
-            )
-        for following in np.flatnonzero(feeds[:, last]):
-            through = slopes.through[:, following, [last]]
-            routes.append((following, through * sensor, delay + delays[:, following], length + 1))
     if not feeds.any():
         return Linear(slopes.own, slopes.gain, slopes.sensor, delays)
-    routes = [
-        route for route in routes if route[1].any() and slopes.gain[..., route[0]].any()
-    ] or routes[:1]
-    lasts, sensors, totals, _ = zip(*routes, strict=True)
+    if np.linalg.matrix_power(feeds, len(feeds)).any():  # so long a route must be a cycle
+        raise InputError(
+            "A delayed signal in this loop depends on its own past, as in acceleration "
+            f"feedback. The roots of such a neutral equation are not supported. {_SURVIVAL}"
+        )
+    routes: list[Any] = [(n, slopes.sensor[:, n], delays[:, n]) for n in range(len(feeds))]
+    for last, sensor, delay in routes:  # which grows as longer routes are found
+        for following in np.flatnonzero(feeds[:, last]):
+            through = slopes.through[:, following, [last]]
+            routes.append((following, through * sensor, delay + delays[:, following]))
+    acting = [route for route in routes if route[1].any() and slopes.gain[..., route[0]].any()]
+    lasts, sensors, totals = zip(*(acting or routes[:1]), strict=True)
     return Linear(slopes.own, slopes.gain[..., lasts], np.stack(sensors, 1), np.stack(totals, 1))
 
 
