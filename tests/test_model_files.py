@@ -279,7 +279,7 @@ def test_vectors_are_drawn_and_filmed():
     run = ml.simulate(loop, 2, initial={"x": [0.1, 0]})
     labels = [axes.get_ylabel() for axes in ml.plot(run).axes]
     assert labels == ["x.0 (m)", "x.1 (m)", "U.0 (N)"]
-    wide = run["x"].isel(x_entry=[0, 1] * 4)
+    wide = run["x"].isel(x_entry=[0, 1] * 4).assign_coords(x_entry=range(8))
     assert [len(axes.lines) for axes in ml.plot(wide).axes] == [8]
     film = ml.plots.animate(loop, run)
     last = [film.frames[-1][name] for name in ("x.0", "x.1")]

@@ -294,17 +294,20 @@ class Simulation:
         for name, values in results.items():
             unit = "s" if name in _ENDINGS else circuit.unit(f"monitor.{name}")
             variables[name] = _labelled(name, values, ("trial",), unit)
-        return xr.Dataset(variables, _coordinates(np.arange(trials.start, trials.stop), time))
+        axes = {"trial": np.arange(trials.start, trials.stop), "time": time}
+        for variable in variables.values():
+            axes |= {axis: np.arange(n) for axis, n in variable.sizes.items() if axis not in axes}
+        return xr.Dataset(variables, _coordinates(axes))
 
 
 # Here and below, xarray is spared looking at our plain arrays. That would import Dask, if it is
 # installed, which takes longer than compiling and running a model.
-def _coordinates(trials: np.ndarray, time: np.ndarray) -> xr.Coordinates:
+def _coordinates(axes: Mapping[str, np.ndarray]) -> xr.Coordinates:
     indexes: dict[Any, Any] = {
         name: xr.indexes.PandasIndex(pd.Index(values, copy=False), name)
-        for name, values in (("trial", trials), ("time", time))
+        for name, values in axes.items()
     }
-    variables = indexes["trial"].create_variables() | indexes["time"].create_variables()
+    variables = {name: index.create_variables()[name] for name, index in indexes.items()}
     variables["time"].attrs["units"] = "s"
     return xr.Coordinates(variables, indexes)
 

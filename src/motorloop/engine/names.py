@@ -81,7 +81,9 @@ def by_entry(
         elif name in shapes or name in entry_names(shapes):
             found[name] = FINITE.per_trial(f"{option} {name}", value)
         else:
-            raise unknown(f"name in {option}:", name, shapes)
+            raise unknown(
+                f"name in {option}:", name, dict.fromkeys([*shapes, *entry_names(shapes)])
+            )
     return found
 
 
