@@ -1,6 +1,7 @@
 """A compiled method computes what the same Python computes, or is refused."""
 
 import cmath
+import enum
 import functools
 import math
 from collections import namedtuple
@@ -154,6 +155,29 @@ def vectorized(value, scale):
     return scale * value if value > 0 else 0.0
 
 
+@numba.njit("int64(float64)")
+def truncated(value):
+    return 3 * value
+
+
+class Phase(enum.Enum):
+    STANCE = 1
+    SWING = 5
+    FLIGHT = 7
+
+
+def phase_of(value):
+    if value > 1:
+        return Phase.FLIGHT
+    return Phase.SWING if value > 0 else Phase.STANCE
+
+
+def chosen_names(x):
+    phase, side = phase_of(x[0]), "left" if x[1] > 0 else "right"
+    tests = phase is Phase.SWING, phase != phase_of(x[2]), side in ("left", "up"), side == "right"
+    return *tests, phase.value, {"left": x[0], "right": 2}[side], truncated(x[0])
+
+
 def changed_while_iterating(x):
     for place, value in enumerate(x[:-1]):
         x[place + 1] += value
@@ -222,6 +246,7 @@ FUNCTIONS = [
     closures,
     containers,
     complex_numbers,
+    chosen_names,
     changed_while_iterating,
     lists_changed_in_a_branch,
     enclosed_array_in_a_loop,

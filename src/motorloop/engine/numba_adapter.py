@@ -144,6 +144,13 @@ def python_function(value: Any) -> Any:
     return value.py_func if is_jitted(value) else value
 
 
+def returns_whole_number(value: Any) -> bool:
+    """Whether a function was compiled by Numba with a signature that makes its result an int."""
+    if not is_jitted(value) or value._can_compile:
+        return False
+    return all(isinstance(one.return_type, types.Integer) for one in value.nopython_signatures)
+
+
 def elementwise_function(value: Any) -> Any:
     """The plain function of single numbers behind `numba.vectorize`, or None."""
     return value._dispatcher.py_func if isinstance(value, DUFunc) else None

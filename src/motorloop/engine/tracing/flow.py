@@ -4,7 +4,8 @@ Both sides of such an `if` are traced. Where they meet again, each variable beco
 its two values. A change to an array or a list applies only under the condition of its branch.
 """
 
-from collections.abc import Sequence
+import enum
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import reduce
 from operator import or_
@@ -16,6 +17,7 @@ from motorloop.engine.graph import BOOL, TRUE, Node, convert, equal, where
 from motorloop.engine.tracing.values import (
     NUMBERS,
     Complex,
+    Either,
     Unsupported,
     Unusable,
     as_array,
@@ -25,6 +27,7 @@ from motorloop.engine.tracing.values import (
     like,
 )
 
+_NAMES = str, enum.Enum, Either
 _ALIASED = Unusable(
     "An array or list is used after it was changed under another name, which a condition chose. "
     "Change a copy instead, as in `chosen = first.copy() if condition else second.copy()`."
@@ -168,13 +171,18 @@ class Effects:
             return self.aliasing(chosen, first, second)
         elif any(map(is_complex, (first, second))):
             return Complex(*(self.choose(condition, *pair) for pair in _parts(first, second)))
-        elif isinstance(first, str) and first == second:
-            return first
+        elif isinstance(first, _NAMES) and isinstance(second, _NAMES):
+            is_same = type(first) is type(second) is str and first == second
+            return first if is_same else Either(condition, first, second)
         return Unusable(
             f"A value is {_described(first)} on one path and {_described(second)} on another. "
             "A condition that changes during a run can choose only between numbers, or between "
             "tuples or arrays of one length."
         )
+
+    def on_both(self, either: Either, function: Callable[[Any], Any]) -> Any:
+        """A function of a name that a condition chose."""
+        return self.choose(either.condition, function(either.first), function(either.second))
 
     def aliasing(self, chosen: Any, *options: Any) -> Any:
         """In Python `chosen` would be one of the options itself. Here it is a copy.

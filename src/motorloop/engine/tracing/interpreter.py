@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motorloop.engine.graph import BOOL, Node, NotKnownYet, convert
-from motorloop.engine.numba_adapter import Statement, elementwise_function, python_function
+from motorloop.engine.numba_adapter import Statement, elementwise_function, python_function, returns_whole_number
 from motorloop.engine.tracing import attributes, library, plain
 from motorloop.engine.tracing.bindings import Bindings, PartView, shared
 from motorloop.engine.tracing.code import read
@@ -24,6 +24,7 @@ from motorloop.engine.tracing.loops import Counter, Cursor, Variables, roll
 from motorloop.engine.tracing.operators import operate, truth
 from motorloop.engine.tracing.values import (
     Complex,
+    Either,
     Members,
     Traced,
     Unsupported,
@@ -121,6 +122,8 @@ class Tracer:
         return CompileError(f"Cannot compile {self.effects.place}\n{reason}")
 
     def call(self, function: Any, /, *args: Any, **keywords: Any) -> Any:
+        if returns_whole_number(function):
+            return self.call(int, self.call(python_function(function), *args, **keywords))
         function = python_function(function)
         if isinstance(function, Closure):
             return Frame(self, function.function, function.outer).run(args, keywords)
@@ -156,6 +159,8 @@ class Tracer:
     def attribute(self, value: Any, name: str) -> Any:
         if isinstance(value, PartView):
             return self.bindings.attribute(value, name)
+        if isinstance(value, Either):
+            return self.effects.on_both(value, lambda one: self.attribute(one, name))
         if isinstance(value, Node | Complex) or is_array(value):
             return attributes.of_numbers(self, value, name)
         if isinstance(value, list | dict):

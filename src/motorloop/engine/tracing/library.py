@@ -33,6 +33,7 @@ from motorloop.engine.tracing.loops import LONGEST_UNROLLED, Counter, Lazy
 from motorloop.engine.tracing.operators import elementwise, matrix_product, operate, truth
 from motorloop.engine.tracing.values import (
     Complex,
+    Either,
     TableView,
     Unsupported,
     as_array,
@@ -320,9 +321,11 @@ def _reversed(tracer: Caller, items: Any) -> Lazy:
     return Lazy(reversed, as_array(items) if isinstance(items, TableView) else items)
 
 
-def _isinstance(tracer: Caller, value: Any, classes: Any) -> bool:
+def _isinstance(tracer: Caller, value: Any, classes: Any) -> Any:
     if isinstance(value, PartView):
         return isinstance(tracer.bindings.part(value), classes)
+    if isinstance(value, Either):
+        return tracer.effects.on_both(value, lambda one: _isinstance(tracer, one, classes))
     return isinstance(example(value), classes)
 
 

@@ -12,6 +12,7 @@ from motorloop.engine.tracing.bindings import Bindings
 from motorloop.engine.tracing.flow import Effects
 from motorloop.engine.tracing.indexing import get_item, require_own, require_writeable, set_item
 from motorloop.engine.tracing.values import (
+    Either,
     Members,
     Unsupported,
     as_array,
@@ -36,10 +37,15 @@ _ON_BOOLEAN_ARRAYS |= {np.add: operator.or_, np.multiply: operator.and_}
 
 def operate(effects: Effects, bindings: Bindings, known: Any, *operands: Any) -> Any:
     """The result of one of the functions in `operator`."""
-    if known is operator.getitem:
-        return get_item(effects, bindings, *operands)
     if known is operator.setitem:
         return set_item(effects, *operands)
+    if isinstance(first := operands[0], Either):
+        rest = operands[1:]
+        return effects.on_both(first, lambda one: operate(effects, bindings, known, one, *rest))
+    if isinstance(last := operands[-1], Either):
+        return effects.on_both(last, partial(operate, effects, bindings, known, first))
+    if known is operator.getitem:
+        return get_item(effects, bindings, *operands)
     if known in (operator.is_, operator.is_not):
         return _identity(known, *operands)
     if known in _IN_PLACE:

@@ -77,6 +77,20 @@ class TableView(Traced):
 
 
 @dataclass(frozen=True, eq=False)
+class Either(Traced):
+    """One of two strings or members of an enum. An operator on it is applied to both."""
+
+    condition: Node
+    first: Any
+    second: Any
+
+    def _refuse(self, *others: Any) -> Any:
+        raise Unsupported("A condition chose this name. Compare it directly, with `==` or `in`.")
+
+    __bool__ = __eq__ = __hash__ = __str__ = _refuse
+
+
+@dataclass(frozen=True, eq=False)
 class Members(Traced):
     """A set that holds signals. Its size is not known, so it serves only for `in`."""
 
