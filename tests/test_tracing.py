@@ -86,6 +86,19 @@ def search_with_return(x):
     return -1
 
 
+def long_body(x):
+    """Python's bytecode for a loop has another form where its body is this long."""
+    total = 0.0
+    for k in range(3):
+        total += x[0] * x[1] - x[2] * x[0] + x[1] * x[1] - x[2] * x[2] + x[0] * x[0] - x[1] * x[k]
+        total *= x[0] * x[1] - x[2] * x[0] + x[1] * x[1] - x[2] * x[2] + x[0] * x[0] - x[1] * x[k]
+        total -= x[0] * x[1] - x[2] * x[0] + x[1] * x[1] - x[2] * x[2] + x[0] * x[0] - x[1] * x[k]
+        total /= x[0] * x[1] - x[2] * x[0] + x[1] * x[1] - x[2] * x[2] + x[0] * x[0] - x[1] + 30.0
+        if x[k] > 0.5:
+            break
+    return total, k
+
+
 def long_range(x):
     total = 0.0
     for k in range(1, 5000):
@@ -239,6 +252,7 @@ FUNCTIONS = [
     newton,
     nested_loops,
     search_with_return,
+    long_body,
     long_range,
     arrays_in_a_loop,
     views,

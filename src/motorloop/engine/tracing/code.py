@@ -53,6 +53,16 @@ class Code:
         last = self.blocks[label][-1]
         return last.detail if last.op in ("jump", "branch") else ()
 
+    def iterator_of(self, first: int) -> str:
+        """The variable that a loop takes its items from, or "" for a `while` loop."""
+        for label in self.loops[first]:
+            for statement in self.blocks[label]:
+                if statement.op == "next":
+                    return statement.names[0]
+                if statement.op not in ("copy", "jump"):  # a long loop begins with a bare jump
+                    return ""
+        return ""
+
     def _visit(self, label: int, trail: tuple[int, ...]) -> None:
         trail = (*trail, label)
         for following in reversed(self.following(label)):

@@ -14,7 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motorloop.engine.graph import BOOL, Node, NotKnownYet, convert
-from motorloop.engine.numba_adapter import Statement, elementwise_function, python_function, returns_whole_number
+from motorloop.engine.numba_adapter import (
+    Statement,
+    elementwise_function,
+    python_function,
+    returns_whole_number,
+)
 from motorloop.engine.tracing import attributes, library, plain
 from motorloop.engine.tracing.bindings import Bindings, PartView, shared
 from motorloop.engine.tracing.code import read
@@ -284,8 +289,7 @@ class Frame:
         return self._join(self.arrivals.pop(first)) if first in self.arrivals else None
 
     def _run_loop(self, first: int, flow: Flow) -> None:
-        iterated = [s.names[0] for s in self.code.blocks[first] if s.op == "next"]
-        is_unrolled = any(isinstance(flow.variables.get(name), Cursor) for name in iterated)
+        is_unrolled = isinstance(flow.variables.get(self.code.iterator_of(first)), Cursor)
         while again := self._run_round(first, flow.path, dict(flow.variables)):
             if again.path is not flow.path and not is_unrolled:
                 return self._run_rolled(first, again)

@@ -60,9 +60,9 @@ def std(a: Any, axis: int | None = None, ddof: int = 0) -> Any:
 def argmax(a: Any) -> Any:
     values = np.ravel(a)
     best, place = values[0], 0
-    for other in range(1, len(values)):
-        if not (values[other] <= best or np.isnan(best)):
-            best, place = values[other], other
+    for other, value in enumerate(values):
+        if not (value <= best or np.isnan(best)):
+            best, place = value, other
     return place
 
 
