@@ -114,6 +114,16 @@ def arrays_in_a_loop(x):
     return np.concatenate([vector, other])
 
 
+def changed_after_a_loop(x):
+    rates, items = x.copy(), [1.0, 2.0]
+    while rates[0] > 0.3:
+        rates = rates / 2
+        items = [items[1], rates[1]]
+    rates[0] = 7
+    items[1] = 3.0
+    return *rates, *items
+
+
 def views(x):
     matrix = np.zeros((2, 3))
     row, flat = matrix[1], matrix.reshape(-1)
@@ -255,6 +265,7 @@ FUNCTIONS = [
     long_body,
     long_range,
     arrays_in_a_loop,
+    changed_after_a_loop,
     views,
     whole_array,
     closures,
@@ -414,6 +425,15 @@ def changed_column(x):
     return matrix
 
 
+def aliased_by_a_loop(x):
+    first, second = np.zeros(2), np.ones(2)
+    for _ in range(int(x[0] * 2)):
+        first = first + 1
+        second = first
+    first[0] = 5
+    return second
+
+
 def growing(x):
     items = []
     if x[0] > 0:
@@ -451,6 +471,7 @@ def counts_calls(x):
         (changed_column, "Change a copy"),
         (lambda x: len({int(x[0]), int(x[1])}), "Use a tuple"),
         (lambda x: MASKED * x, "Use a plain array"),
+        (aliased_by_a_loop, "Change a copy"),
         (growing, "Make it in full first"),
         (changes_a_global, "keep what changes in `states`"),
         (catches, "with `if` instead"),

@@ -184,6 +184,10 @@ class Effects:
         """A function of a name that a condition chose."""
         return self.choose(either.condition, function(either.first), function(either.second))
 
+    def aliases(self, container: Any) -> list[Any]:
+        """An array or list, and all that may be the same object in Python."""
+        return [container, *self._aliases.get(id(owner_of(container)), ())]
+
     def aliasing(self, chosen: Any, *options: Any) -> Any:
         """In Python `chosen` would be one of the options itself. Here it is a copy.
 
@@ -191,10 +195,10 @@ class Effects:
         """
         if isinstance(chosen, tuple):
             return chosen
-        related = list(filter(is_writeable, options))
-        for option in list(related):
-            related += self._aliases.get(id(owner_of(option)), ())
-        self._aliases[id(chosen)] = related
+        writeable = filter(is_writeable, options)
+        by_id = {id(one): one for option in writeable for one in self.aliases(option)}
+        related = [one for one in by_id.values() if one is not chosen]
+        self._aliases.setdefault(id(owner_of(chosen)), []).extend(related)
         for option in related:
             self._aliases.setdefault(id(owner_of(option)), []).append(chosen)
         return chosen

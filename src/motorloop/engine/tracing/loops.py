@@ -151,10 +151,35 @@ def roll(
     loop = node("loop", path.whole_condition, goes_on, *firsts, *nexts, data=number)
     *lasts, count = (node("item", loop, kind=v.kind, data=n) for n, v in enumerate(firsts))
     result = put_in_place(dict(zip(kinds, lasts, strict=True)))
+    _note_aliases(effects, names, variables, entering, leaving, result)
     effects.fail_if(
         count >= MAX_ROUNDS, RuntimeError(f"A loop ran {MAX_ROUNDS:,} rounds in a step.")
     )
     return result
+
+
+def _note_aliases(
+    effects: Effects,
+    names: list[str],
+    before: Variables,
+    entering: Variables,
+    leaving: Variables,
+    after: Variables,
+) -> None:
+    """A carried array is a copy. In Python it may be one that has another name as well."""
+
+    def held(variables: Variables, name: str) -> list[Any]:
+        return list(_containers([variables.get(name)], set()))
+
+    for name in names:
+        options = held(before, name)
+        sources = {id(owner_of(a)) for one in held(leaving, name) for a in effects.aliases(one)}
+        for other in entering:
+            in_round = (*held(entering, other), *held(leaving, other))
+            if other != name and any(id(one) in sources for one in in_round):
+                options += [*held(before, other), *held(after, other)]
+        for container in held(after, name):
+            effects.aliasing(container, *options)
 
 
 def _containers(values: Iterable[Any], seen: set[int]) -> Iterator[Any]:
