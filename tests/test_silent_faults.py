@@ -179,3 +179,20 @@ def test_the_critical_delay_leaves_a_blocks_own_delay_alone():
     assert ml.stability.critical_delay(ml.Loop(Integrator(), Late(), 0.1)) == pytest.approx(
         math.pi / 2 - 0.5
     )
+
+
+@pytest.mark.parametrize(
+    "is_off",
+    [
+        lambda angle, velocity: -0.5 * angle * angle < angle * velocity < -0.4 * angle * angle,
+        lambda angle, velocity: angle * angle + velocity * velocity < 2.5e-9,
+    ],
+    ids=["in a narrow wedge", "in a tiny dead zone"],
+)
+def test_a_loop_that_switches_near_its_equilibrium_has_no_roots(linear, is_off):
+    class Switched(ml.Controller):
+        def command(self, angle, velocity):
+            return 0.0 if is_off(angle, velocity) else -400 * angle - 200 * velocity
+
+    with pytest.raises(ml.InputError, match="switches"):
+        ml.stability.rightmost_root(linear.replace(controller=Switched()))

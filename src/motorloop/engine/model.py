@@ -10,7 +10,7 @@ from motorloop.engine.circuit import Circuit
 from motorloop.engine.delay import LineKind, in_steps
 from motorloop.engine.equations import Output, equations_of
 from motorloop.engine.evaluation import Evaluator
-from motorloop.engine.graph import Node, variable
+from motorloop.engine.graph import BOOL, Node, variable
 from motorloop.engine.names import by_entry, entry_names
 from motorloop.engine.parts import Block, VaryingDelay, period_of
 from motorloop.engine.scopes import Signal
@@ -195,16 +195,32 @@ class Model:
         graphs = [steps[channel] for channel in self.channels]
         return self.dt * self.evaluate(graphs, trials, states, self.at_rest(trials, states)).T
 
+    @property
+    def _motion(self) -> list[Node]:
+        sent = self.equations.sent
+        return [*self.equations.drifts.values(), *(sent[channel] for channel in self.channels)]
+
+    @property
+    def can_switch(self) -> bool:
+        """Whether the rates or the delayed signals depend on any condition that can change."""
+        nodes = self._evaluator(self._motion).order
+        return any(one.kind == BOOL and not one.is_fixed for one in nodes)
+
+    def around(self, trials: np.ndarray, states: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """The rates and then what enters the delay lines, over (these, point, lane).
+
+        The first point is the states at rest. Each column of `offsets` gives a further point, by
+        moving the states and then the delayed signals.
+        """
+        at_rest = np.concatenate([states, self.at_rest(trials, states)])
+        offsets = np.column_stack([np.zeros(len(at_rest)), offsets])
+        points = at_rest[:, np.newaxis] + offsets[..., np.newaxis]
+        return self.evaluate(self._motion, trials, points[: len(states)], points[len(states) :])
+
     def linearise(self, trials: np.ndarray, states: np.ndarray, nudge: float) -> Slopes:
         """One-sided differences at some states, over (state, lane), as if these had always held."""
         count = len(states)
-        point = np.concatenate([states, self.at_rest(trials, states)])
-        # One copy of the lanes as they are, then one for each state and each delayed signal.
-        copies = (
-            point[:, np.newaxis] + nudge * np.eye(len(point), len(point) + 1, 1)[..., np.newaxis]
-        )
-        graphs = [*self.equations.drifts.values(), *map(self.equations.sent.get, self.channels)]
-        values = self.evaluate(graphs, trials, copies[:count], copies[count:])  # type: ignore[arg-type]
+        values = self.around(trials, states, nudge * np.eye(count + len(self.channels)))
         with np.errstate(all="ignore"):
             slopes = np.moveaxis(values[:, 1:] - values[:, :1], -1, 0) / nudge
         of_rates, of_sent = slopes[:, :count], slopes[:, count:]

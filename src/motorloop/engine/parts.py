@@ -52,9 +52,6 @@ class Block(Parameters):
     lag_states
         States that only follow a signal with a lag, and whose `derivative` uses `dt` to stay stable
         at any step. Their lags do not limit the step.
-    switches_at_rest
-        Whether the block is known to switch at or around its equilibrium, in any trial. Linear
-        theory then refuses the loop, even if the switch is too narrow for its probes to find.
     """
 
     states: ClassVar[Any] = ()
@@ -66,7 +63,6 @@ class Block(Parameters):
     includes: ClassVar[tuple[str, ...]] = ()
     starts_whole: ClassVar[bool] = False
     lag_states: ClassVar[tuple[str, ...]] = ()
-    switches_at_rest: ClassVar[bool] = False
 
     # The methods that the engine looks for by name. A near miss of one of these is refused.
     hooks: ClassVar[tuple[str, ...]] = ("derivative", "step", "failed")

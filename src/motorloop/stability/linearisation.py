@@ -12,6 +12,8 @@ from motorloop.errors import ConvergenceError, InputError
 from motorloop.loop import Loop
 
 _NUDGE = 1e-6
+_TINY_MOVE = 1e-7
+_MANY_DIRECTIONS, _DIRECTIONS_AT_ONCE = 256, 16  # each is also tried backwards
 _DT = 0.001  # for parts that ask; a part with a derivative should not depend on it
 _SURVIVAL = "Map its survival by simulation instead: stability.survival, or --survival."
 
@@ -108,33 +110,55 @@ def _settle(model: Model, trials: np.ndarray, states: np.ndarray) -> Slopes:
 
 def _require_smooth(model: Model, trials: np.ndarray, states: np.ndarray, slopes: Slopes) -> None:
     """Refuse a switch at the equilibrium, and a dead zone around it."""
-    directions = probe_directions(len(states), 4).T[..., np.newaxis]
-
-    def matrices(at: Slopes) -> np.ndarray:
-        return np.block([[at.own, at.gain], [at.sensor, at.through]])
-
-    def effects(at: Slopes) -> Any:
-        """Whether each delayed signal and each state acts on anything, over (lane, column)."""
-        return matrices(at).any(axis=1)
-
-    def probe(lanes: np.ndarray, offset: np.ndarray) -> Slopes:
-        return model.linearise(lanes, states[:, lanes] + offset, 1e-9)
-
-    here = matrices(slopes)
-    allowed = 0.02 * abs(here) + 1e-4 * (1 + abs(here).max(axis=(1, 2), keepdims=True))
-    is_kinked = any(
-        (abs(matrices(probe(trials, 1e-7 * side * direction)) - here) > allowed).any()
-        for direction, side in zip(directions[:2], (1, -1), strict=True)
-    )
-    # In a dead zone a signal has no effect at all, though it has one further out.
-    idle = trials[~effects(slopes).all(axis=1)]
-
-    def is_heard(*sizes: float) -> Any:
-        return np.any([effects(probe(idle, size * way)) for size in sizes for way in directions], 0)
-
-    is_declared = any(block.switches_at_rest for block in model.circuit.blocks.values())
-    if is_declared or is_kinked or (idle.size and (is_heard(0.03, 0.5) & ~is_heard(1e-4)).any()):
+    if _has_kink(model, trials, states, slopes) or _has_dead_zone(model, trials, states, slopes):
         raise InputError(
             "This loop switches at or around its equilibrium, so no root describes its stability. "
             + _SURVIVAL
         )
+
+
+def _matrices(slopes: Slopes) -> np.ndarray:
+    return np.block([[slopes.own, slopes.gain], [slopes.sensor, slopes.through]])
+
+
+def _has_kink(model: Model, trials: np.ndarray, states: np.ndarray, slopes: Slopes) -> bool:
+    """Whether a tiny move in some direction has another effect than the slopes say.
+
+    A switch may act in a narrow wedge of directions only, so a loop with conditions gets many.
+    """
+    matrices = _matrices(slopes)
+    random = np.random.default_rng(0)
+    floor = 1e-4 * (1 + abs(matrices).max(axis=(1, 2), keepdims=True))
+    count = _MANY_DIRECTIONS if model.can_switch else 2
+    for first in range(0, count, _DIRECTIONS_AT_ONCE):
+        shape = matrices.shape[2], min(count - first, _DIRECTIONS_AT_ONCE)
+        directions = random.uniform(-1, 1, shape)
+        directions = np.hstack([directions, -directions])
+        values = model.around(trials, states, _TINY_MOVE * directions)
+        effects = np.moveaxis(values[:, 1:] - values[:, :1], -1, 0) / _TINY_MOVE
+        allowed = 0.02 * abs(matrices) @ abs(directions) + floor
+        if (abs(effects - matrices @ directions) > allowed).any():
+            return True
+    return False
+
+
+def _has_dead_zone(model: Model, trials: np.ndarray, states: np.ndarray, slopes: Slopes) -> bool:
+    """Whether a signal has no effect at the equilibrium, and a sudden one further out.
+
+    The effect of a smooth term, such as a cube, grows step by step instead.
+    """
+    is_idle: Any = ~_matrices(slopes).any(axis=1)
+    lanes = trials[is_idle.any(axis=1)]
+    if not lanes.size:
+        return False
+    directions = probe_directions(len(states), 4).T[..., np.newaxis]
+
+    def effects(*sizes: float) -> np.ndarray:
+        """The largest slope to each state and each delayed signal, over (lane, column)."""
+        points = (states[:, lanes] + size * way for size in sizes for way in directions)
+        found = [abs(_matrices(model.linearise(lanes, point, 1e-9))) for point in points]
+        return np.nan_to_num(np.max(found, axis=(0, 2)))
+
+    near, far = effects(1e-4), effects(0.03, 0.5)
+    is_abrupt = (near == 0) | (model.can_switch & (near > 0.1 * far))
+    return bool((is_idle[lanes] & (far > 0) & is_abrupt).any())

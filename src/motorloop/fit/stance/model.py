@@ -40,10 +40,6 @@ class Postural(Controller):
     on_fraction: NonNegative = 1.0
     dead_zone: NonNegative = 0.0
 
-    @property
-    def switches_at_rest(self) -> bool:  # type: ignore[override]
-        return bool(np.any(self.on_fraction != 1) or np.any(self.dead_zone > 0))
-
     def sine(self) -> float:
         return np.sin(np.pi * (1 - self.on_fraction))  # exactly 0 if always on
 
