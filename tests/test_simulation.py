@@ -34,6 +34,16 @@ def test_a_trial_is_the_same_for_any_batch_and_thread_count(trials, threads):
     )
 
 
+@pytest.mark.parametrize("method", ["euler", "rk4"])
+@pytest.mark.parametrize("rate", [1000, 700, 500])
+def test_dense_samples_of_many_trials_are_those_of_few(rate, method):
+    simulation = ml.Simulation(BUSY, trials=70, seed=3, rate=rate, method=method)
+    stages = [simulation.advance(seconds) for seconds in (0.0635, 5.9365)]
+    few = busy(trials=40, rate=rate, method=method)
+    assert few["failed_at"].count() > 0
+    np.testing.assert_array_equal(np.hstack([s["cop"][:40] for s in stages]), few["cop"])
+
+
 @given(
     stages=st.lists(st.integers(1, 2000), min_size=1, max_size=5), trials=st.sampled_from([1, 11])
 )

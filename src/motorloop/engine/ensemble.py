@@ -58,14 +58,28 @@ def bytes_per_trial(model: Model, scheme: Scheme) -> float:
     return 8.0 * (ring + 3 * len(model.values) + ROWS_PER_DRAW * len(equations.generators))
 
 
-def stepper_for(model: Model, scheme: Scheme, in_episodes: bool = False) -> Stepper:
+def stepper_for(
+    model: Model, scheme: Scheme, in_episodes: bool = False, observes_each_step: bool = False
+) -> Stepper:
     """The model's stepper. It refuses an algebraic loop."""
     derived, lines = model.equations.derived, model.lines
-    key = scheme, in_episodes, *lines.values()
+    key = scheme, in_episodes, observes_each_step, *lines.values()
     with lock:
         if key not in derived:
-            derived[key] = Stepper(model.equations, scheme, lines, watches_ending=in_episodes)
+            derived[key] = Stepper(model.equations, scheme, lines, in_episodes, observes_each_step)
     return derived[key]
+
+
+def _is_densely_recorded(model: Model, stride: float, trials: int) -> bool:
+    """Whether each step should compute the outputs too, from what it has computed already.
+
+    The kernel then depends on what is recorded, so only many trials gain from it. Outputs that may
+    raise an error must be computed only when they are due.
+    """
+    equations = model.equations
+    return (
+        bool(equations.outputs) and not equations.errors and stride <= 2 and trials >= SMALL_BATCH
+    )
 
 
 class Ensemble:
@@ -93,7 +107,9 @@ class Ensemble:
         require_memory(
             self.width * bytes_per_trial(model, scheme), "The delay line", "Check delay and dt."
         )
-        stepper, derived = stepper_for(model, scheme, in_episodes), model.equations.derived
+        is_dense = not in_episodes and _is_densely_recorded(model, stride, self.trials)
+        stepper = stepper_for(model, scheme, in_episodes, is_dense)
+        derived = model.equations.derived
         with lock, insisting_on_interrupts():
             if (stepper, self.width) not in derived:
                 derived[stepper, self.width] = Kernel(stepper, self.width)

@@ -72,6 +72,7 @@ class Stepper:
         The first also decides whether a trial goes on. Euler's method has only that one.
     observe
         Computes the recorded signals. If `watches_ending`, it also ends trials, as a step would.
+        If `observes_each_step`, the first stage computes those signals instead.
     """
 
     def __init__(
@@ -80,7 +81,9 @@ class Stepper:
         scheme: Scheme,
         lines: Mapping[Signal, LineKind],
         watches_ending: bool,
+        observes_each_step: bool,
     ) -> None:
+        self.observes_each_step = observes_each_step
         self.equations, self.scheme, self.lines = equations, scheme, lines
         self.channels = [channel for channel in equations.sent if not lines[channel.port].is_zero]
         self._hoisted: dict[Node, Node] = {}
@@ -89,13 +92,15 @@ class Stepper:
         try:
             self.tick = self._tick()
             self.first_stage = self._first_stage()
+            if observes_each_step:
+                self.first_stage.always |= self._observe(watches_ending=False).always
             self.later_stage = self._later_stage() if scheme.stages > 1 else Phase()
             self.end_of_step = self._end_of_step() if scheme.stages > 1 else Phase()
             self.past = self._past()
             for phase in (self.tick, self.first_stage, self.later_stage):
                 self._hoist_from(phase)
             self.constants = Phase({row: convert(graph) for graph, row in self._hoisted.items()})
-            self.observe = self._observe(watches_ending)
+            self.observe = Phase() if observes_each_step else self._observe(watches_ending)
             self._reuse_constants(self.observe)
         except Cycle as cycle:
             remedy = "Give one of them a delay of at least one step dt, or pass it through a state."

@@ -79,7 +79,7 @@ class Group:
                 f.store(self.type, value, self._pointer(target))
 
     def keep_in_registers(self, variables: Iterable[Node]) -> None:
-        variables = list(dict.fromkeys(variables))
+        variables = [one for one in dict.fromkeys(variables) if one.data[0] != "output"]
         for one in variables if len(variables) <= _MOST_IN_REGISTERS else ():
             register = self.f.reserve(self.type)
             self.f.store(self.type, self.f.load(self.type, self._pointer(one)), register)
@@ -105,13 +105,17 @@ class Group:
         steps = f.value(f"fmul double {sample.as_double()}, {stride}")
         return f.integer(f"fptosi double {steps} to i64")
 
-    def record(self, number: Integer, sample: Integer) -> str:
-        """Compute the outputs, store them if the sample is due, and return the next sample."""
-        f, both = self.f, f"ptr %header, ptr {self.memory}"
+    def observe(self) -> None:
+        """Compute the outputs."""
         self.store_registers()
-        f.do(f"call void {self.header(Header.OBSERVE).as_pointer()}({both}, i64 {self.step})")
+        observe = self.header(Header.OBSERVE).as_pointer()
+        self.f.do(f"call void {observe}(ptr %header, ptr {self.memory}, i64 {self.step})")
+
+    def record(self, number: Integer, sample: Integer) -> str:
+        """Store the outputs if the sample is due, and return the number of the next sample."""
         record = self.header(Header.RECORD).as_pointer()
-        return f.value(f"call i64 {record}({both}, i64 {number}, i64 {sample}, i64 {self.step})")
+        numbers = f"i64 {number}, i64 {sample}, i64 {self.step}"
+        return self.f.value(f"call i64 {record}(ptr %header, ptr {self.memory}, {numbers})")
 
     def fill_ring(self, past: dict[Channel, Node], now: Integer) -> None:
         """Write the time before 0 into the lanes of the trials that are starting."""

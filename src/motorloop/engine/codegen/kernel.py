@@ -84,6 +84,13 @@ class Kernel:
                 due.set(group.due(sample.get()))
             keeps_time = group.header(Header.KEEPS_TIME) > 0
 
+            def record() -> None:
+                with f.when(group.step >= due.get()):
+                    if not stepper.observes_each_step:
+                        group.observe()
+                    sample.set(group.record(number, sample.get()))
+                    due.set(group.due(sample.get()))
+
             with f.repeat() as events:
                 now = step.get()
                 group.step = now
@@ -93,14 +100,18 @@ class Kernel:
                 until = next_draw.at_most(stop)
                 if stepper.tick.guarded:
                     until = until.at_most(self._write_tick(f, group))
-                with f.when(now >= due.get()):
-                    sample.set(group.record(number, sample.get()))
-                    due.set(group.due(sample.get()))
-                until = until.at_most(due.get().at_least(now + 1))
+                if stepper.observes_each_step:  # so a sample is stored after its step
+                    until = until.at_most(due.get().at_least(now) + 1)
+                else:
+                    record()
+                    until = until.at_most(due.get().at_least(now + 1))
 
                 with f.count(now, until) as each_step:
                     group.step = each_step
                     self._write_step(f, group)
+                if stepper.observes_each_step:
+                    group.step = until - 1
+                    record()
                 step.set(until)
                 with f.when(until.equals(next_draw)):
                     draw = group.header(Header.DRAW).as_pointer()
