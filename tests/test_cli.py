@@ -150,7 +150,7 @@ def test_every_preset_lists_its_paths(call):
         ("stability --survival", "needs --vary"),
         ("stability --trials 3", "Add --survival"),
         ("stability --survival --vary delay=0:1:2 --set noise.intensity=0", "Nothing disturbs"),
-        ("stability row-e --survival --vary controller.p=0:1:2", "angles by velocities"),
+        ("stability row-e --survival --vary controller.p=0:1:2", "holds several numbers"),
         ("simulate --set delay=0.1mgh", "must be a finite number"),
         ("simulate row-e --model chain --dt 0.001", "steps of 0.01 s"),
         ("simulate --duration -1 --out out", "duration is -1"),
