@@ -299,6 +299,7 @@ FUNCTIONS = [
     lambda x: (*np.cumsum(x), *np.diff(x), *np.roll(x, 1), *np.cross(x, [1, 2, 3]), *np.sort(x)),
     lambda x: (TABLE[int(x[0] * 9)], GRID[int(x[0] * 2), int(x[1] * 2)], *GRID[:, int(x[2])]),
     lambda x: TABLE[int(x[0] + 2) + 1 : int(x[0] + 2) + 1 + 3] @ x + x[int(x[1] > 0)],
+    lambda x: TABLE[2 ** int(abs(x[0]) * 2)],
     lambda x: (np.interp(x[0] * 2, KNOTS, TABLE[:6]), *np.searchsorted(KNOTS, x, side="right")),
     lambda x: (np.polyval([1, 0, -2], x[0]), x @ matrix_of(x) @ x, np.dot(x, x), *np.tile(x, 2)),
     lambda x: (*np.linalg.solve(matrix_of(x), x), np.linalg.det(matrix_of(x))),

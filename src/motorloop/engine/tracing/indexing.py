@@ -4,7 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from motorloop.engine.graph import BOOL, REAL, TRUE, Node, common_kind, convert, equal, where
+from motorloop.engine.graph import (
+    BOOL,
+    REAL,
+    TRUE,
+    WHOLE,
+    Node,
+    common_kind,
+    convert,
+    equal,
+    unary,
+    where,
+)
 from motorloop.engine.tracing.bindings import Bindings
 from motorloop.engine.tracing.flow import Effects, is_writeable
 from motorloop.engine.tracing.values import (
@@ -126,6 +137,9 @@ def checked(effects: Effects, index: Any, length: int) -> Any:
     """An index counted from 0. One that is outside raises an `IndexError`, now or in the run."""
     if not isinstance(index, Node):
         return range(length)[index]
+    if index.op == "power":  # 2**k is whole in Python, unless k is negative
+        effects.fail_if(unary("floor", index) < index, IndexError("An index is not whole."))
+        index = convert(index, WHOLE)
     if index.kind == REAL:
         raise Unsupported("An index must be a whole number. Write int(...) around it.")
     place = where(index < 0, index + length, index)
