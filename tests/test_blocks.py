@@ -187,6 +187,18 @@ def test_a_filter_follows_its_transfer_function(numerator):
     np.testing.assert_allclose(run["filter.output"][0], np.outer(step, [1, -2]), atol=1e-9)
 
 
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_a_low_pass_filter_halves_the_power_at_its_cutoff(order):
+    loop = ml.Loop(
+        Drifting(),
+        inputs=ml.inputs.Sine(1, frequency=2),
+        blocks={"filter": ml.blocks.Filter.low_pass(2, order, recorded=True)},
+        connections={"filter.signal": "w.0"},
+    )
+    settled = ml.simulate(loop, 10)["filter.output"][0, 500:]
+    assert (settled**2).mean() == pytest.approx(0.25, rel=1e-6)
+
+
 def test_delays_add_up_wherever_they_are():
     split = PD.replace(delay={"angle": 0.05, "velocity": 0.05, "torque": 0.15})
     runs = [ml.simulate(loop, 3, initial=LEAN)["angle"] for loop in (split, PD)]

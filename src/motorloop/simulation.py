@@ -193,7 +193,7 @@ class Simulation:
     @property
     def numbers_per_sample(self) -> int:
         """How many numbers are recorded of one trial at one time."""
-        return sum(signal.size for signal in self._model.equations.outputs.values())
+        return self._model.equations.output_count
 
     @property
     def time(self) -> float:

@@ -122,7 +122,7 @@ class Ensemble:
 
     def _header(self, scheme: Scheme, in_episodes: bool) -> np.ndarray:
         kernel, model = self.kernel, self.model
-        outputs = sum(array.size for array in model.equations.outputs.values())
+        outputs = model.equations.output_count
         depth = int(ring_depth(model, scheme))
         periods = [steps for key, steps in model.values.items() if key[0] == "period"]
         header = np.zeros(len(Header), np.int64)
@@ -214,10 +214,8 @@ class Batch:
 
     def __init__(self, ensemble: Ensemble, trials: slice) -> None:
         self.ensemble, self.count, self.step = ensemble, trials.stop - trials.start, 0
-        self.tables = (
-            ensemble.tables,
-            ensemble.table_addresses,
-        )  # held while the kernel may read them
+        # The kernel reads these by their addresses, so they must last as long as this batch.
+        self.tables = ensemble.tables, ensemble.table_addresses
         width, self.header = ensemble.width, ensemble.header.copy()
         groups, height = math.ceil(self.count / width), int(self.header[Header.HEIGHT])
         require_memory(8.0 * groups * height * width, "The delay line", "Check delay and dt.")

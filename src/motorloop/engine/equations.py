@@ -93,6 +93,11 @@ class Equations:
         return [*self.rates, *self.steps, *self.ticks]
 
     @property
+    def output_count(self) -> int:
+        """How many numbers the outputs hold together."""
+        return sum(array.size for array in self.outputs.values())
+
+    @property
     def moving(self) -> list[Node]:
         """The states whose growth without bound ends a trial."""
         return [state for state in (*self.rates, *self.steps) if state not in self.watching]
